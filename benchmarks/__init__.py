@@ -1,0 +1,1 @@
+"""glassnet beside its peers, in one run: `make bench`, or `python -m benchmarks --help`."""

@@ -1,0 +1,71 @@
+"""Dense neural networks that train in a blink and hide nothing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from glassnet import datasets
+    from glassnet.analysis.diagnostics import diagnose
+    from glassnet.analysis.gradient_check import check_gradients
+    from glassnet.analysis.paths import gradient_paths
+    from glassnet.formats import load
+    from glassnet.model_file import ModelFileError
+    from glassnet.network import Network
+    from glassnet.trace import Gradients, Trace
+    from glassnet.training import schedules
+    from glassnet.training.history import DivergenceError, History
+    from glassnet.training.loop import train
+    from glassnet.training.optimizers import SGD, Adam
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "SGD",
+    "Adam",
+    "DivergenceError",
+    "Gradients",
+    "History",
+    "ModelFileError",
+    "Network",
+    "Trace",
+    "check_gradients",
+    "datasets",
+    "diagnose",
+    "gradient_paths",
+    "load",
+    "schedules",
+    "train",
+]
+
+# Each name is imported when it is first used, so `import glassnet` and `--help` are instant.
+_MODULES = {"datasets": "datasets", "schedules": "training.schedules"}
+_HOMES = {
+    "Adam": "training.optimizers",
+    "DivergenceError": "training.history",
+    "Gradients": "trace",
+    "History": "training.history",
+    "ModelFileError": "model_file",
+    "Network": "network",
+    "SGD": "training.optimizers",
+    "Trace": "trace",
+    "check_gradients": "analysis.gradient_check",
+    "diagnose": "analysis.diagnostics",
+    "gradient_paths": "analysis.paths",
+    "load": "formats",
+    "train": "training.loop",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            value = import_module(f"glassnet.{_MODULES[name]}")
+        elif name in _HOMES:
+            value = getattr(import_module(f"glassnet.{_HOMES[name]}"), name)
+        else:
+            raise AttributeError(f"module 'glassnet' has no attribute {name!r}")
+        globals()[name] = value
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

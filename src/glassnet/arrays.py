@@ -1,0 +1,11 @@
+"""Names for types that the whole package uses."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+"""Numbers in a network's floating-point type."""
+
+FloatType: TypeAlias = np.dtype[np.floating]

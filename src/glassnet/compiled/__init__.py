@@ -1,0 +1,1 @@
+"""The forward and backward passes as programs for the kernels. Importing these loads Numba."""

@@ -1,0 +1,112 @@
+"""The forward pass and the cost of one block of rows, as instructions.
+
+Matrices are (rows, units), as in the traced pass, whichever way they lie in memory.
+"""
+
+from typing import NamedTuple
+
+from glassnet.activations import IDENTITY, SOFTMAX
+from glassnet.architecture import Architecture
+from glassnet.arrays import Array
+from glassnet.compiled import formulas
+from glassnet.kernels.matrix import Matrix, split
+from glassnet.kernels.operands import Buffer
+from glassnet.kernels.product import Finish
+from glassnet.kernels.tape import Tape
+from glassnet.losses import Loss
+
+# Deeper products go in parts, so that the activations of one part stay in cache.
+MAX_DEPTH = 1024
+
+
+class Source(NamedTuple):
+    """How one of the caller's arrays lies in memory."""
+
+    columns: int
+    row_step: int
+    column_step: int
+
+    @staticmethod
+    def of(array: Array) -> "Source":
+        row_bytes, column_bytes = array.strides
+        return Source(array.shape[1], row_bytes // array.itemsize, column_bytes // array.itemsize)
+
+    def rows(self, buffer: Buffer, count: int) -> Matrix:
+        return Matrix(buffer, 0, count, *self)
+
+
+class Objective(NamedTuple):
+    """What the outputs are scored against."""
+
+    loss: Loss
+    y: Source
+    weighted: bool
+
+
+def weights_of(
+    architecture: Architecture, layer: int, start: int = 0, buffer: Buffer = Buffer.PARAMETERS
+) -> Matrix:
+    inputs, units = architecture.sizes[layer : layer + 2]
+    return Matrix(buffer, start + architecture.weight_starts[layer], units, inputs, inputs)
+
+
+def biases_of(
+    architecture: Architecture, layer: int, start: int = 0, buffer: Buffer = Buffer.PARAMETERS
+) -> Matrix:
+    offset = start + architecture.bias_starts[layer]
+    return Matrix.line(buffer, offset, architecture.sizes[layer + 1])
+
+
+def weigh(
+    tape: Tape, architecture: Architecture, layer: int, z: Matrix, a: Matrix, units: range
+) -> None:
+    """z = a Wᵀ + b, for some of a layer's units."""
+    z, w = z.part(columns=units), weights_of(architecture, layer).part(rows=units)
+    b = biases_of(architecture, layer).part(columns=units)
+    first, *rest = split(a.columns, -(-a.columns // MAX_DEPTH), tape.line)
+    tape.product(z, a.part(columns=first), w.part(columns=first).T, Finish.COLUMN_BIAS, b)
+    for depth in rest:
+        tape.product(z, a.part(columns=depth), w.part(columns=depth).T, Finish.BLEND)
+
+
+def output_error(
+    tape: Tape,
+    architecture: Architecture,
+    objective: Objective,
+    z: Matrix,
+    ordered: bool,
+    tally: bool = True,
+) -> Matrix:
+    """BP1: returns the last layer's δ, and adds the rows' costs to the step's tally."""
+    output, loss = architecture.activations[-1], objective.loss
+
+    def new() -> Matrix:
+        return tape.matrix(z.rows, z.columns, by_columns=True)
+
+    y, delta = new(), new()
+    terms = y  # Each target is used once, so its cost can take its place.
+    targets = objective.y.rows(Buffer.Y, z.rows)
+    (tape.copy if targets.columns == z.columns else tape.one_hot)(y, targets, ordered)
+
+    cost = formulas.COST[loss.of_output or loss.of_logits[output.name]]
+    if loss.of_output is None or output is IDENTITY:
+        tape.apply(cost, [z, y], [terms, delta])
+    elif output is SOFTMAX:
+        a = new()
+        tape.apply(formulas.VALUE[SOFTMAX], [z], [a])
+        tape.apply(cost, [a, y], [terms, delta])
+        tape.apply(formulas.SOFTMAX_BACKWARD, [delta, a], [delta])
+    else:
+        a, slope = new(), new()
+        tape.apply(formulas.VALUE_AND_SLOPE[output], [z], [a, slope])
+        tape.apply(cost, [a, y], [terms, delta])
+        tape.apply(formulas.MULTIPLY, [delta, slope], [delta])
+
+    if objective.weighted:
+        weight = tape.matrix(z.rows, 1, by_columns=True)
+        tape.copy(weight, Matrix(Buffer.ROW_WEIGHTS, 0, z.rows, 1, 1), ordered)
+        for matrix in (terms, delta):
+            tape.apply(formulas.MULTIPLY, [matrix, weight._replace(column_step=0)], [matrix])
+    if tally:
+        tape.tally(terms)
+    return delta

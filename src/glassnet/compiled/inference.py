@@ -1,0 +1,132 @@
+"""A network's outputs, or their cost, for any number of rows."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from glassnet.activations import IDENTITY
+from glassnet.architecture import Architecture
+from glassnet.arrays import Array
+from glassnet.compiled import formulas
+from glassnet.compiled.forward import Objective, Source, output_error, weigh
+from glassnet.compiled.layout import choose_layout
+from glassnet.compiled.sharing import CALL_CYCLES, block_rows, blocks, row_cycles
+from glassnet.kernels.matrix import split
+from glassnet.kernels.operands import Buffer
+from glassnet.kernels.tape import Tape
+from glassnet.kernels.team import available_threads
+
+# A thread must have this much to do to be worth starting: about 150 µs.
+CYCLES_PER_THREAD = 500_000
+# Threads meet after this much work each, which lets one take over from a slower one.
+STEP_CYCLES = 2_000_000
+
+
+class Sweep:
+    """A program that takes `rows` rows a step through the network.
+
+    With an objective it tallies their cost. Without, it writes their outputs to y and tallies the
+    first layer's z, which cannot be finite unless all the inputs are.
+    """
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        rows: int,
+        x_strides: tuple[int, ...],
+        shares: int = 1,
+        objective: Objective | None = None,
+    ) -> None:
+        self._architecture, self._objective = architecture, objective
+        self._x = Source(architecture.sizes[0], *(s // architecture.dtype.itemsize for s in x_strides))
+        tape = Tape(architecture.dtype, shares, formulas.addresses(architecture.dtype))
+        tape.new_phase()
+        for share, part in enumerate(split(rows, shares, tape.line)):
+            start = tape.allocated
+            for first, count, repeats in blocks(part, block_rows(architecture, training=False)):
+                tape.allocated = start
+                tape.new_block(share, first, count, repeats)
+                self._write_block(tape, count)
+            tape.allocated = tape.workspace
+        self._program = tape.program()
+        self._rows = rows
+        self._one_step = np.array([[0, 1, 0, 0]], np.int64)
+        self._nothing = np.empty((0, 0), architecture.dtype)
+
+    def _write_block(self, tape: Tape, rows: int) -> None:
+        architecture = self._architecture
+        turn, _ = choose_layout(architecture.sizes, rows, tape.lanes, training=False)
+        a = x = self._x.rows(Buffer.X, rows)
+        if turn == 0 or x.column_step != 1:
+            a = tape.matrix(rows, x.columns, by_columns=turn == 0)
+            tape.copy(a, x)
+        for layer, activation in enumerate(architecture.activations):
+            units = architecture.sizes[layer + 1]
+            z = tape.matrix(rows, units, by_columns=layer + 1 >= turn)
+            weigh(tape, architecture, layer, z, a, range(units))
+            if self._objective is None and layer == 0:
+                tape.tally(min(a, z, key=lambda matrix: matrix.columns))
+            if self._objective is not None and layer == architecture.layers - 1:
+                output_error(tape, architecture, self._objective, z, ordered=False)
+                return
+            if activation is not IDENTITY:
+                tape.apply(formulas.VALUE[activation], [z], [z])
+            a = z
+        tape.copy(Source(a.columns, a.columns, 1).rows(Buffer.Y, rows), a)
+
+    def run(self, parameters: Array, x: Array, y: Array, row_weights: Array) -> float:
+        """The tally over all the rows, which must be a whole number of steps."""
+        steps = self._one_step
+        if len(x) > self._rows:
+            steps = steps.repeat(len(x) // self._rows, axis=0)
+            steps[:, 2] = range(0, len(x), self._rows)
+        program = self._program
+        workspace = np.empty(program.workspace, x.dtype)
+        data = (x, y, row_weights)
+        costs = program.run(steps, self._nothing, parameters, parameters, workspace, data)
+        return costs.item() if costs.size == 1 else sum(costs.ravel().tolist())
+
+
+_sweep = lru_cache(maxsize=1024)(Sweep)
+
+# Up to this many rows go through one program, with no thought of threads or of Ctrl-C.
+FEW_ROWS = 16
+
+
+def run_forward(
+    architecture: Architecture,
+    parameters: Array,
+    x: Array,
+    y: Array,
+    threads: int | None = None,
+    objective: Objective | None = None,
+    row_weights: Array | None = None,
+) -> float:
+    """Take every row of x through a `Sweep`, and return the tally."""
+    rows = len(x)
+    weights = y if row_weights is None else row_weights
+    if rows <= FEW_ROWS:
+        return _sweep(architecture, rows, x.strides, 1, objective).run(parameters, x, y, weights)
+
+    per_row, block = row_cycles(architecture, training=False), block_rows(architecture, False)
+    if threads is None:
+        worthwhile = int(rows * per_row / CYCLES_PER_THREAD)
+        threads = 1 if worthwhile < 2 else min(worthwhile, available_threads())
+    # Steps of few different sizes, so that most calls find their programs already written.
+    step = threads * block * max(1, int(STEP_CYCLES / (per_row * block)))
+    call = step * max(1, int(CALL_CYCLES * threads / (per_row * step)))
+    total, done = 0.0, 0
+    while done < rows:
+        left = rows - done
+        size, shares = (
+            (step, threads)
+            if left >= step
+            else (threads * block, threads)
+            if left >= threads * block
+            else (left, threads if left * per_row > threads * CYCLES_PER_THREAD else 1)
+        )
+        part = slice(done, done + min(call, left // size * size))
+        sweep = _sweep(architecture, size, x.strides, shares, objective)
+        total += sweep.run(parameters, x[part], y[part], weights[part])
+        done = part.stop
+    return total

@@ -1,0 +1,84 @@
+"""Kernels that move rows between the caller's arrays and the workspace.
+
+Each takes a source whose row i is `source[order[i]]` if `ordered`, and otherwise `source[i]`.
+None reads or writes outside its matrices.
+"""
+
+from collections.abc import Callable, Iterator
+
+from glassnet.kernels import target
+from glassnet.kernels.operands import Grid, Kernel, Operands
+from glassnet.kernels.staging import Int, Pointer, builder, either, loop, when
+from glassnet.kernels.vector import constant, full_width, load, store, sweep, transpose
+
+SourceRow = Callable[[Int], Pointer]
+
+
+def _read(operands: Operands) -> Iterator[tuple[Grid, Grid, SourceRow, Int, Int]]:
+    """The operands of a copy: once with the source's rows in an order, and once without."""
+    into, source = operands.matrices(2)
+    order = operands.order()
+    rows, columns, ordered = operands.numbers(3)
+    for is_ordered in either(ordered.equals(1)):
+        if is_ordered:
+            yield into, source, lambda i: source.row((order + i).integer()), rows, columns
+        else:
+            yield into, source, source.row, rows, columns
+
+
+def copy_rows(operands: Operands) -> None:
+    """Both matrices have contiguous rows."""
+    for into, _, source_row, rows, columns in _read(operands):
+        for i in loop(rows):
+            row = source_row(i)
+            for j, count in sweep(columns, full_width(row)):
+                store(into.row(i) + j, load(row + j, count), count)
+
+
+def copy_turned(operands: Operands) -> None:
+    """The source has contiguous rows, and the copy contiguous columns."""
+    for into, _, source_row, rows, columns in _read(operands):
+        lanes = full_width(into.start)
+        for top in loop(rows, lanes):
+            # Past the last row, that row stands in; those lanes are not stored.
+            band = [source_row((top + i).at_most(rows - 1)) for i in range(lanes)]
+            for left, count in sweep(columns, lanes):
+                square = transpose([load(row + left, count) for row in band])
+                for j, column in enumerate(square):
+                    with when(Int.of(j) < (lanes if count is None else count)):
+                        store(into.at(0, left + j) + top, column, rows - top)
+
+
+def copy_singly(operands: Operands) -> None:
+    """Any layout, one number at a time."""
+    for into, source, source_row, rows, columns in _read(operands):
+        for j in loop(columns):
+            for i in loop(rows):
+                store(into.at(i, j), load(source_row(i) + source.column_step * j, lanes=1))
+
+
+def one_hot(operands: Operands) -> None:
+    """The source is a column of class indices. The copy has contiguous, padded columns."""
+    for into, _, source_row, rows, columns in _read(operands):
+        element, lanes = into.start.element, full_width(into.start)
+        for j in loop(columns):
+            for top in loop(rows, lanes):
+                store(into.at(0, j) + top, constant(element, lanes, 0.0))
+        for i in loop(rows):
+            builder().store(element(1.0), into.at(i, source_row(i).integer()).value)
+
+
+def prefetch(operands: Operands) -> None:
+    """Start the source's contiguous rows towards the cache. There is no copy."""
+    for _, source, source_row, rows, columns in _read(operands):
+        line = full_width(source.start) * target.CACHE_LINE // target.VECTOR_BYTES
+        for i in loop(rows):
+            row = source_row(i)
+            for j in loop(columns - 1, line):
+                (row + j).prefetch()
+            (row + (columns - 1)).prefetch()
+
+
+KERNELS: dict[str, Kernel] = {
+    kernel.__name__: kernel for kernel in (copy_rows, copy_turned, copy_singly, one_hot, prefetch)
+}

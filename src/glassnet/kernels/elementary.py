@@ -1,0 +1,116 @@
+"""Vector forms of exp, log, tanh and the normal distribution, each within a few ulp."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from glassnet.kernels.staging import builder
+from glassnet.kernels.vector import Vector, operation
+
+# ln 2 in two parts. The first is short, so that its product with any exponent is exact.
+LN2_HIGH = 0.693359375
+LN2_LOW = -2.1219444005469058277e-4
+
+
+def _format(x: Vector) -> np.finfo[Any]:
+    return np.finfo(f"float{x.bits}")
+
+
+def _polynomial(x: Vector, coefficients: Sequence[float]) -> Any:
+    """c₀ + c₁x + c₂x² + …, by Horner's rule."""
+    total = x.full(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = total * x + coefficient
+    return total
+
+
+def _integer_type(x: Vector) -> Any:
+    return ir.VectorType(ir.IntType(x.bits), x.lanes)
+
+
+def _rounder(x: Vector) -> float:
+    """Adding this rounds to a whole number, and leaves that number in the lowest bits."""
+    return float(1.5 * 2 ** _format(x).nmant)
+
+
+def _round(x: Vector) -> Any:
+    return (x + _rounder(x)) - _rounder(x)
+
+
+def _power_of_two(n: Vector) -> Any:
+    """2ⁿ for a whole n, built directly in the exponent's bits."""
+    biased = n + (_rounder(n) + _format(n).maxexp - 1)
+    integers = _integer_type(n)
+    bits = builder().shl(builder().bitcast(biased.value, integers), integers(_format(n).nmant))
+    return Vector(builder().bitcast(bits, n.value.type))
+
+
+def _reduce(x: Any) -> tuple[Any, Any]:
+    """n and p such that eˣ = 2ⁿ (1 + p), with p small."""
+    n = _round(x * math.log2(math.e))
+    r = (x - n * LN2_HIGH) - n * LN2_LOW
+    degree = 7 if x.bits == 32 else 13
+    return n, r + r * r * _polynomial(r, [1 / math.factorial(k) for k in range(2, degree + 1)])
+
+
+@operation
+def exp(x: Any) -> Any:
+    limit = (_format(x).maxexp + 2) * math.log(2)
+    n, p = _reduce(np.clip(x, -limit, limit))
+    # In two halves, since 2ⁿ alone may be out of range where the result is not.
+    half = _round(0.5 * n)
+    return (1 + p) * _power_of_two(half) * _power_of_two(n - half)
+
+
+@operation
+def tanh(x: Any) -> Any:
+    n, p = _reduce(2 * np.clip(x, -20, 20))
+    scale = _power_of_two(n)
+    expm1 = scale * p + (scale - 1)
+    return expm1 / (expm1 + 2)
+
+
+@operation
+def log(x: Any) -> Any:
+    """For x between the least normal number and a quarter of the largest."""
+    integers, info = _integer_type(x), _format(x)
+    # The exponent of x√2 is the n that puts m = x / 2ⁿ between √½ and √2.
+    bits = builder().bitcast((x * math.sqrt(2)).value, integers)
+    exponent = builder().lshr(bits, integers(info.nmant))
+    n = Vector(builder().sitofp(exponent, x.value.type)) - (info.maxexp - 1)
+    m = x * _power_of_two(-n)
+    s = (m - 1) / (m + 1)
+    terms = 5 if x.bits == 32 else 11
+    series = _polynomial(s * s, [2 / (2 * k + 1) for k in range(terms)])
+    return n * LN2_HIGH + (s * series + n * LN2_LOW)
+
+
+@operation
+def log1p(x: Any) -> Any:
+    rounded = 1 + x
+    return log(rounded) + (x - (rounded - 1)) / rounded
+
+
+@operation
+def ndtr(z: Any) -> Any:
+    """Φ(z), the standard normal distribution function."""
+    u = 4 / (4 + np.abs(z))
+    tail = np.exp(-0.5 * z * z) * u * _polynomial(2 * u - 1, _tail_fit(z.bits))
+    return np.where(z < 0, tail, 1 - tail)
+
+
+@cache
+def _tail_fit(bits: int) -> list[float]:
+    """P such that Φ(−t) = exp(−t²/2) u P(2u − 1), where u = 4 / (4 + t)."""
+    from scipy.special import erfcx
+
+    def smooth_part(v: Any) -> Any:
+        u = (v + 1) / 2
+        return 0.5 * erfcx((4 / u - 4) / math.sqrt(2)) / u
+
+    fit = np.polynomial.chebyshev.chebinterpolate(smooth_part, 10 if bits == 32 else 24)
+    return [float(c) for c in np.polynomial.chebyshev.cheb2poly(fit)]

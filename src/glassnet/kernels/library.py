@@ -1,0 +1,56 @@
+"""A set of kernels compiled together, known afterwards by their addresses."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+
+from glassnet.kernels.compiling import compiled, primitive
+from glassnet.kernels.formulas import Elementwise, PerExample
+from glassnet.kernels.operands import Kernel, Operands
+from glassnet.kernels.staging import I64, Pointer, builder, writing
+
+KERNEL_TYPE = ir.FunctionType(ir.VoidType(), [I64.as_pointer()] * 2)
+
+emit_kernels: Any  # Given to `_addresses` separately for each library.
+
+
+def _addresses() -> Any:
+    return emit_kernels()  # noqa: F821
+
+
+def compile_library(
+    name: str, kernels: Mapping[Any, Kernel], dtype: np.dtype[np.floating], *sources: str
+) -> dict[Any, int]:
+    """The address of each kernel's machine code, by its key in `kernels`.
+
+    The cache is renewed by an edit to a formula's file, or to one of `sources`.
+    """
+    element = ir.FloatType() if dtype == np.float32 else ir.DoubleType()
+    result = numba.types.UniTuple(numba.int64, len(kernels))
+
+    @primitive(result)
+    def emit() -> Any:
+        addresses = ir.ArrayType(I64, len(kernels))(ir.Undefined)
+        for index, kernel in enumerate(kernels.values()):
+            function = _emit(f"{name}_{index}", kernel, element)
+            addresses = builder().insert_value(addresses, builder().ptrtoint(function, I64), index)
+        return addresses
+
+    formulas = [k.formula for k in kernels.values() if isinstance(k, Elementwise | PerExample)]
+    files = [*sources, *(formula.__code__.co_filename for formula in formulas)]
+    addresses = compiled(_addresses, result(), f"{name}_{dtype}", files, emit_kernels=emit)
+    return dict(zip(kernels, addresses(), strict=True))
+
+
+def _emit(name: str, kernel: Kernel, element: Any) -> Any:
+    function = ir.Function(builder().module, KERNEL_TYPE, name)
+    function.linkage = "internal"
+    function.attributes.add("nounwind")
+    words, bases = map(Pointer, function.args)
+    with writing(ir.IRBuilder(function.append_basic_block())):
+        kernel(Operands(words, bases, element))
+        builder().ret_void()
+    return function

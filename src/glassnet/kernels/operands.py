@@ -1,0 +1,81 @@
+"""An instruction's operands, as the kernel that carries it out sees them.
+
+An instruction is a row of 64-bit words: its length, its kernel's address, four words for each
+matrix (buffer, offset, row step, column step), then plain numbers. `tape.py` writes them.
+"""
+
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from glassnet.kernels.staging import I32, Int, Pointer, builder
+
+
+class Buffer(IntEnum):
+    """The arrays that a program may address. The engine says where each one is at present."""
+
+    PARAMETERS = 0
+    MOMENTS = 1
+    WORKSPACE = 2
+    ONES = 3
+    # These move on with each step.
+    COEFFICIENTS = 4
+    COST = 5
+    # These move on with each block of rows. If there is an order, only the order moves.
+    X = 6
+    Y = 7
+    ROW_WEIGHTS = 8
+    ORDER = 9
+
+
+# After the buffers' addresses comes a number that differs for each block of rows of a run.
+NOISE_KEY = len(Buffer)
+
+
+class Grid(NamedTuple):
+    """A matrix in memory."""
+
+    start: Pointer
+    row_step: Int
+    column_step: Int
+
+    def row(self, i: Int | int) -> Pointer:
+        return self.start + self.row_step * i
+
+    def at(self, i: Int | int, j: Int | int) -> Pointer:
+        return self.row(i) + self.column_step * j
+
+
+class Operands:
+    """Reads an instruction's operands in order."""
+
+    def __init__(self, words: Pointer, bases: Pointer, element: Any) -> None:
+        self._words = words
+        self._bases = bases
+        self._element = element
+
+    def number(self) -> Int:
+        word, self._words = self._words, self._words + 1
+        return word.integer()
+
+    def numbers(self, count: int) -> list[Int]:
+        return [self.number() for _ in range(count)]
+
+    def matrix(self, element: Any = None) -> Grid:
+        buffer, offset, row_step, column_step = self.numbers(4)
+        address = (self._bases + buffer).integer().value
+        base = Pointer(builder().inttoptr(address, (element or self._element).as_pointer()))
+        return Grid(base + offset, row_step, column_step)
+
+    def matrices(self, count: int) -> list[Grid]:
+        return [self.matrix() for _ in range(count)]
+
+    def order(self) -> Pointer:
+        """A list of row numbers."""
+        return self.matrix(I32).start
+
+    def noise_key(self) -> Int:
+        return (self._bases + NOISE_KEY).integer()
+
+
+Kernel = Callable[[Operands], None]

@@ -1,0 +1,70 @@
+"""A finished program, and running it on real arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glassnet.kernels import target
+from glassnet.kernels.engine import BOARD_WORDS, engine
+from glassnet.kernels.team import run_as_team
+
+Array = NDArray[np.floating]
+
+MAX_BLOCK_ROWS = 1024
+NO_ORDER = np.empty(0, np.uint32)
+_NO_BOARD = np.empty((0, 0), np.int64)
+
+
+class Data(NamedTuple):
+    """The rows that a program reads, or writes to `y`. All have two dimensions."""
+
+    x: Array
+    y: Array
+    row_weights: Array
+
+
+class Program:
+    """Instructions for the engine. It holds no data, so any number of threads may run it."""
+
+    def __init__(
+        self,
+        dtype: np.dtype[np.floating],
+        code: NDArray[np.int64],
+        tasks: NDArray[np.int64],
+        workspace: int,
+    ) -> None:
+        self.dtype = dtype
+        self.code = code
+        self.tasks = tasks
+        self.shares: int = tasks.shape[1]
+        # Room to align the start, and for a vector read that begins at the very end.
+        self.workspace = workspace + 2 * target.CACHE_LINE // dtype.itemsize
+        self._ones = np.ones(MAX_BLOCK_ROWS + target.CACHE_LINE, dtype)
+        self._engine = engine(dtype)
+
+    def run(
+        self,
+        steps: NDArray[np.int64],
+        coefficients: Array,
+        parameters: Array,
+        moments: Array,
+        workspace: Array,
+        data: tuple[Array, Array, Array],
+        order: NDArray[np.uint32] = NO_ORDER,
+    ) -> NDArray[np.float64]:
+        """Run steps, each a row (first phase, last phase, first row, noise key).
+
+        With an order, a step's rows are positions in it. Returns each share's tally of each step.
+        """
+        costs = np.zeros((self.shares, len(steps)))
+        arguments: tuple[Any, ...] = (
+            *(self.code, self.tasks, steps, coefficients, costs),
+            *(parameters, moments, workspace, self._ones, *data, order),
+        )
+        if self.shares == 1:
+            self._engine(*arguments, _NO_BOARD, 0)
+        else:
+            board = np.zeros((self.shares, BOARD_WORDS), np.int64)
+            run_as_team(self.shares, lambda member: self._engine(*arguments, board, member))
+        return costs

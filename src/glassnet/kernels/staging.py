@@ -1,0 +1,164 @@
+"""Python that writes LLVM IR as it runs.
+
+A kernel is a Python function that runs once, at compile time. Its `Int`, `Pointer` and `Vector`
+values stand for run-time values, and each operation on them emits an instruction. So a plain
+`for i in range(4)` unrolls, while `for k in loop(depth)` becomes a loop in the machine code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import copy
+from typing import Any, Generic, TypeVar
+
+from llvmlite import ir
+from numba.core import cgutils
+
+I32 = ir.IntType(32)
+I64 = ir.IntType(64)
+
+_builder: ContextVar[Any] = ContextVar("builder")
+
+
+def builder() -> Any:
+    """The IR builder of the function being written."""
+    return _builder.get()
+
+
+@contextmanager
+def writing(function_builder: Any) -> Iterator[None]:
+    """Send all staged operations to this IR builder."""
+    token = _builder.set(function_builder)
+    try:
+        yield
+    finally:
+        _builder.reset(token)
+
+
+def call(name: str, result: Any, *arguments: Any) -> Any:
+    """Call one of LLVM's built-in functions."""
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder().module, signature, name)
+    return builder().call(function, arguments)
+
+
+class Staged:
+    """A value that exists at run time."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __bool__(self) -> bool:
+        raise TypeError("a run-time value cannot steer Python; use when() or np.where()")
+
+
+def _arithmetic(instruction: str) -> Callable[[Int, Int | int], Int]:
+    def operation(left: Int, right: Int | int) -> Int:
+        return Int(getattr(builder(), instruction)(left.value, Int.of(right).value))
+
+    return operation
+
+
+class Int(Staged):
+    """A 64-bit integer."""
+
+    @staticmethod
+    def of(number: Int | int) -> Int:
+        return number if isinstance(number, Int) else Int(I64(number))
+
+    __add__ = __radd__ = _arithmetic("add")
+    __mul__ = __rmul__ = _arithmetic("mul")
+    __sub__ = _arithmetic("sub")
+    __and__ = _arithmetic("and_")
+
+    def __lt__(self, other: Int | int) -> Staged:
+        return Staged(builder().icmp_signed("<", self.value, Int.of(other).value))
+
+    def equals(self, other: int) -> Staged:
+        return Staged(builder().icmp_signed("==", self.value, I64(other)))
+
+    def at_most(self, limit: Int | int) -> Int:
+        return Int(builder().select((self < limit).value, self.value, Int.of(limit).value))
+
+
+class Pointer(Staged):
+    """The address of a number. Adding n moves n numbers on."""
+
+    def __add__(self, offset: Int | int) -> Pointer:
+        return Pointer(builder().gep(self.value, [Int.of(offset).value]))
+
+    @property
+    def element(self) -> Any:
+        return self.value.type.pointee
+
+    def to(self, element: Any) -> Pointer:
+        return Pointer(builder().bitcast(self.value, element.as_pointer()))
+
+    def integer(self) -> Int:
+        """The number at this address, as an integer."""
+        number = builder().load(self.value)
+        convert = builder().zext if isinstance(self.element, ir.IntType) else builder().fptosi
+        return Int(convert(number, I64))
+
+    def prefetch(self) -> None:
+        """Start this address's cache line towards the L2 cache. Never faults."""
+        for_reading, into_l2, as_data = I32(0), I32(2), I32(1)
+        line = self.to(ir.IntType(8)).value
+        call("llvm.prefetch.p0", ir.VoidType(), line, for_reading, into_l2, as_data)
+
+
+S = TypeVar("S", bound=Staged)
+
+
+class Variable(Generic[S]):
+    """A value carried round a loop or out of a branch. LLVM keeps it in a register."""
+
+    def __init__(self, initial: S) -> None:
+        self._initial = initial
+        self._slot = cgutils.alloca_once(builder(), initial.value.type)
+        self.set(initial)
+
+    def get(self) -> S:
+        current = copy(self._initial)
+        current.value = builder().load(self._slot)
+        return current
+
+    def set(self, new: S) -> None:
+        builder().store(new.value, self._slot)
+
+
+def loop(stop: Int | int, step: int = 1, start: Int | int = 0) -> Iterator[Int]:
+    """A run-time `range(start, stop, step)`. Its Python body runs once."""
+    bounds = (Int.of(number).value for number in (start, stop, step))
+    with cgutils.for_range_slice(builder(), *bounds) as (index, _):
+        yield Int(index)
+    # Kernels unroll by hand; more of it only costs compile time and short loops' speed.
+    _, latch = index.incomings[-1]
+    latch.terminator.set_metadata("llvm.loop", _no_unrolling())
+
+
+def _no_unrolling() -> Any:
+    module = builder().module
+    hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+    # A loop's metadata node must be unique and name itself first.
+    node = ir.values.MDValue(module, [], name=str(len(module.metadata)))
+    node.operands = (node, hint)
+    return node
+
+
+@contextmanager
+def when(condition: Staged) -> Iterator[None]:
+    """A run-time `if`."""
+    with builder().if_then(condition.value):
+        yield
+
+
+def either(condition: Staged) -> Iterator[bool]:
+    """A run-time `if`/`else`. Its Python body runs twice, given True and then False."""
+    with builder().if_else(condition.value) as (then, otherwise):
+        with then:
+            yield True
+        with otherwise:
+            yield False

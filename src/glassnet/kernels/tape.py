@@ -1,0 +1,192 @@
+"""Writing a program: matrix operations go in, and the engine's instructions come out.
+
+All that depends on shapes is decided here, once, in Python: which kernel, which tiles, which
+addresses. So the kernels know no shape, and a new network compiles nothing.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from glassnet.kernels import copying, product, target, tiling
+from glassnet.kernels.formulas import Elementwise, PerExample
+from glassnet.kernels.library import compile_library
+from glassnet.kernels.matrix import Matrix, round_up
+from glassnet.kernels.noise import dropout
+from glassnet.kernels.operands import Buffer, Kernel
+from glassnet.kernels.product import Finish
+from glassnet.kernels.program import MAX_BLOCK_ROWS, Program
+from glassnet.kernels.tally import tally
+
+ONES = Matrix.line(Buffer.ONES, 0, MAX_BLOCK_ROWS)
+
+_TURNED = {Finish.ROW_BIAS: Finish.COLUMN_BIAS, Finish.COLUMN_BIAS: Finish.ROW_BIAS}
+
+
+@cache
+def _core(dtype: np.dtype[np.floating]) -> dict[str, int]:
+    kernels: dict[str, Kernel] = {"tally": tally, "dropout": dropout}
+    return compile_library("core", product.KERNELS | copying.KERNELS | kernels, dtype)
+
+
+class Tape:
+    """Records tasks, phase by phase. `formulas` has the addresses of the formulas it may apply."""
+
+    def __init__(
+        self, dtype: np.dtype[np.floating], shares: int, formulas: Mapping[Any, int]
+    ) -> None:
+        self.dtype = dtype
+        self.shares = shares
+        self.lanes = target.lanes_of(dtype)
+        self.line = target.CACHE_LINE // dtype.itemsize
+        self.allocated = 0
+        """How much workspace is taken. Set it back to use the same space again."""
+        self.workspace = 0
+        self._addresses = {**_core(dtype), **formulas}
+        self._phases: list[list[list[list[int]]]] = []
+        self._block: list[int] = []
+
+    # The structure of a program
+
+    @property
+    def phases(self) -> int:
+        return len(self._phases)
+
+    def new_phase(self) -> None:
+        """What follows may use all that any share has done so far."""
+        self._phases.append([[] for _ in range(self.shares)])
+
+    def new_block(self, share: int, first_row: int = 0, rows: int = 0, repeats: int = 1) -> None:
+        """What follows is done by `share`, for `repeats` runs of `rows` rows of the step's data."""
+        self._block = [repeats, first_row, rows, 0]
+        self._phases[-1][share].append(self._block)
+
+    def program(self) -> Program:
+        code: list[int] = []
+        tasks = np.empty((self.phases, self.shares), np.int64)
+        for phase, share in np.ndindex(tasks.shape):
+            tasks[phase, share] = len(code)
+            for block in self._phases[phase][share]:
+                code += [*block[:3], len(block), *block[4:]]
+            code.append(0)
+        return Program(self.dtype, np.array(code, np.int64), tasks, self.workspace)
+
+    # Workspace
+
+    def reserve(self, length: int) -> Matrix:
+        start = self.allocated
+        self.allocated += round_up(length, self.line)
+        self.workspace = max(self.workspace, self.allocated)
+        return Matrix.line(Buffer.WORKSPACE, start, length)
+
+    def matrix(self, rows: int, columns: int, by_columns: bool = False) -> Matrix:
+        """A new matrix with padded rows or, if `by_columns`, padded columns."""
+        if by_columns:
+            return self.matrix(columns, rows).T
+        step = round_up(max(columns, 1), self.line)
+        if step % (8 * self.line) == 0:
+            step += self.line  # Lines a power of two apart would crowd into a few cache sets.
+        offset = self.reserve(rows * step).offset
+        return Matrix(Buffer.WORKSPACE, offset, rows, columns, step, 1, padded=True)
+
+    # Operations
+
+    def product(
+        self, c: Matrix, a: Matrix, b: Matrix, finish: Finish = Finish.SET, extra: Matrix = ONES
+    ) -> None:
+        """c = finish(a b), in the cheapest form that the three layouts allow."""
+        ways = []
+        turned = (c.T, b.T, a.T, _TURNED.get(finish, finish))
+        for way in [(c, a, b, finish), turned]:
+            c, a, b, _ = way
+            size = (c.rows, c.columns, a.columns, self.lanes)
+            if not (c.rows and c.columns):
+                return
+            if _has_contiguous_rows(c):
+                if _has_contiguous_rows(b) and b.buffer is not Buffer.X:
+                    ways.append((tiling.outer_cost(*size), tiling.outer_regions(*_plane(size)), way))
+                if _has_contiguous_rows(a) and _has_contiguous_rows(b.T):
+                    ways.append((tiling.inner_cost(*size), tiling.inner_regions(*_plane(size)), way))
+        _, regions, (c, a, b, finish) = min(ways, key=lambda option: option[0])
+        for kernel, rows, columns in regions:
+            shift = {Finish.ROW_BIAS: rows.start, Finish.COLUMN_BIAS: columns.start}.get(finish, 0)
+            matrices = (
+                c.part(rows, columns),
+                a.part(rows=rows),
+                b.part(columns=columns),
+                extra._replace(offset=extra.offset + shift),
+            )
+            self._emit(kernel, matrices, len(rows), len(columns), a.columns, finish)
+
+    def apply(
+        self,
+        formula: Elementwise | PerExample,
+        inputs: Sequence[Matrix],
+        outputs: Sequence[Matrix],
+        numbers: Sequence[Matrix] = (),
+    ) -> None:
+        """outputs = formula(*inputs, **numbers). All the matrices are laid out alike."""
+        matrices = _along_lines([*inputs, *outputs])
+        rows, columns = matrices[0].rows, matrices[0].columns
+        if isinstance(formula, Elementwise) and all(matrix.padded for matrix in matrices):
+            columns = round_up(columns, self.lanes)
+            if all(matrix.row_step == columns for matrix in matrices):
+                rows, columns = 1, rows * columns
+        operands = [*matrices[: len(inputs)], *numbers, *matrices[len(inputs) :]]
+        self._emit(formula, operands, rows, columns)
+
+    def copy(self, into: Matrix, source: Matrix, ordered: bool = False) -> None:
+        """If `ordered`, the source's rows are those named by the order."""
+        if not ordered and not _has_contiguous_rows(source):
+            into, source = into.T, source.T
+        if not _has_contiguous_rows(source) or (ordered and source.columns <= 2):
+            kernel = "copy_singly"
+        elif not ordered and source.columns == 1 and source.row_step == into.row_step == 1:
+            kernel, into, source = "copy_rows", into.T, source.T
+        else:
+            kernel = "copy_rows" if into.column_step == 1 else "copy_turned"
+        self._move(kernel, into, source, ordered)
+
+    def one_hot(self, into: Matrix, labels: Matrix, ordered: bool) -> None:
+        self._move("one_hot", into, labels, ordered)
+
+    def prefetch(self, source: Matrix, rows: range, ordered: bool) -> None:
+        """Start these rows, counted from the block's first, towards the cache."""
+        if rows and _has_contiguous_rows(source):
+            part = source.part(range(len(rows)) if ordered else rows)
+            self._move("prefetch", part, part, ordered, rows.start)
+
+    def tally(self, source: Matrix) -> None:
+        """Add the matrix to the step's cost."""
+        (source,) = _along_lines([source])
+        self._emit("tally", [Matrix.line(Buffer.COST, 0), source], source.rows, source.columns)
+
+    def dropout(self, a: Matrix, slope: Matrix, rate: float, salt: int) -> None:
+        a, slope = _along_lines([a, slope])
+        kept = min(max(1, round((1 - rate) * 2**32)), 2**32 - 1)
+        self._emit("dropout", [a, slope], a.rows, a.columns, kept, salt)
+
+    def _move(self, kernel: str, into: Matrix, source: Matrix, ordered: bool, at: int = 0) -> None:
+        order = Matrix.line(Buffer.ORDER, at)
+        self._emit(kernel, [into, source, order], into.rows, into.columns, ordered)
+
+    def _emit(self, kernel: Any, matrices: Sequence[Matrix], *numbers: int) -> None:
+        if numbers[0] and numbers[1]:
+            self._block += [2 + 4 * len(matrices) + len(numbers), self._addresses[kernel]]
+            for matrix in matrices:
+                self._block += [matrix.buffer, matrix.offset, matrix.row_step, matrix.column_step]
+            self._block += numbers
+
+
+def _plane(size: tuple[int, int, int, int]) -> tuple[int, int, int]:
+    return size[0], size[1], size[3]
+
+
+def _has_contiguous_rows(matrix: Matrix) -> bool:
+    return matrix.column_step == 1 or matrix.columns == 1
+
+
+def _along_lines(matrices: list[Matrix]) -> list[Matrix]:
+    return matrices if matrices[0].column_step == 1 else [matrix.T for matrix in matrices]

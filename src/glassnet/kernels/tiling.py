@@ -1,0 +1,58 @@
+"""Cutting a product into regions of equal tiles, and guessing what each form of it costs.
+
+Costs are rough counts of cycles on a core that does two vector multiply-adds in one. They only
+choose between ways that give the same result, up to rounding.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from glassnet.kernels.product import INNER_TILES, OUTER_TILES
+
+
+class Region(NamedTuple):
+    kernel: str
+    rows: range
+    columns: range
+
+
+def outer_cost(rows: int, columns: int, depth: int, lanes: int) -> float:
+    vectors = rows * -(-columns // lanes)
+    return depth * max(vectors / 2, 4) + vectors
+
+
+def inner_cost(rows: int, columns: int, depth: int, lanes: int) -> float:
+    loads_per_product = 1 / min(rows or 1, 6) + 1 / min(columns or 1, 4)
+    per_vector = max(1.1, loads_per_product) / 2
+    return rows * columns * (-(-depth // lanes) * per_vector + 1)
+
+
+def turning_cost(rows: int, columns: int, lanes: int) -> float:
+    return -(-rows // lanes) * -(-columns // lanes) * lanes * 3
+
+
+def outer_regions(rows: int, columns: int, lanes: int) -> Iterator[Region]:
+    for vectors, span in _even_tiles(-(-columns // lanes), max(OUTER_TILES)):
+        part = range(span.start * lanes, min(columns, span.stop * lanes))
+        for height, band in _even_tiles(rows, OUTER_TILES[vectors]):
+            yield Region(f"outer_{height}_{vectors}", band, part)
+
+
+def inner_regions(rows: int, columns: int, lanes: int) -> Iterator[Region]:
+    done = 0
+    for width, most in INNER_TILES.items():
+        part = range(done, done + (columns - done) // width * width)
+        done = part.stop
+        if part:
+            for height, band in _even_tiles(rows, most):
+                yield Region(f"inner_{height}_{width}", band, part)
+
+
+def _even_tiles(length: int, most: int) -> Iterator[tuple[int, range]]:
+    """The fewest tiles that cover `length`, in two sizes one apart: each size and its span."""
+    count = -(-length // most)
+    if count:
+        size, larger = divmod(length, count)
+        if larger:
+            yield size + 1, range(larger * (size + 1))
+        yield size, range(larger * (size + 1), length)

@@ -1,0 +1,327 @@
+"""The network: its weights, and the ways to run it."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from glassnet import examples, model_file
+from glassnet.activations import SOFTMAX, hidden_activation, output_activation
+from glassnet.architecture import Architecture, architecture
+from glassnet.arrays import Array, FloatType
+from glassnet.checks import look_up, whole_number
+from glassnet.initialisation import SCHEMES
+from glassnet.losses import loss_for
+from glassnet.trace import Gradients, Layer, Trace, backpropagate, feedforward
+
+MAX_LAYERS = 10_000
+MAX_PARAMETERS = 1_000_000_000
+MAX_THREADS = 256
+
+
+class Network:
+    """A dense network: z = W a + b and a = σ(z), layer after layer.
+
+    Args:
+        sizes: The number of inputs, of units in each hidden layer, and of outputs.
+        activation: σ for all the hidden layers, or a list with one for each: "identity", "relu",
+            "leaky_relu", "hard_tanh", "sigmoid", "tanh", "gelu", "silu" or "softplus".
+        output: σ for the last layer: any of those, or "softmax".
+        init: The starting weights: "auto" (He or Glorot, to suit each layer), "he", "glorot",
+            "normal" (Nielsen's N(0, 1)) or "scaled" (his weights of variance 1 / inputs).
+        seed: Fixes the starting weights.
+        dtype: float32 or float64. Inputs are cast to it.
+    """
+
+    def __init__(
+        self,
+        sizes: Iterable[int],
+        activation: str | Sequence[str] = "relu",
+        output: str = "identity",
+        *,
+        init: str = "auto",
+        seed: int | np.random.Generator | None = None,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        scheme = look_up("init", init, SCHEMES)
+        if not isinstance(seed, np.random.Generator | None):
+            seed = whole_number("seed", seed, least=0)
+        rng = np.random.default_rng(seed)
+        self._allocate(_checked_architecture(sizes, activation, output, dtype))
+        for w, b, sigma in self.layers:
+            w[...], b[...] = scheme(rng, w.shape[1], w.shape[0], sigma)
+
+    def _allocate(self, architecture: Architecture) -> None:
+        self.architecture = architecture
+        self.storage = architecture.zeros()
+        """The flat array of which the weights and biases are views."""
+        self._weights = LayerArrays("weights", architecture.weights(self.storage))
+        self._biases = LayerArrays("biases", architecture.biases(self.storage))
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Sequence[ArrayLike],
+        biases: Sequence[ArrayLike],
+        activation: str | Sequence[str] = "relu",
+        output: str = "identity",
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> Network:
+        """A network with copies of these weights, each (out, in), and biases, each (out,).
+
+        It is float32 if they all are, and otherwise float64, unless `dtype` is given.
+        """
+        weights, biases = list(weights), list(biases)
+        if not weights or len(weights) != len(biases):
+            raise ValueError(
+                "a network needs one matrix of weights and one vector of biases for each layer, "
+                f"but there are {len(weights)} and {len(biases)}"
+            )
+        number_type = _float_type(_common_type(*weights, *biases) if dtype is None else dtype)
+        matrices = [
+            examples.as_numbers(f"weights[{l}]", w, number_type) for l, w in enumerate(weights)
+        ]
+        for l, w in enumerate(matrices):
+            if w.ndim != 2 or (l > 0 and w.shape[1] != len(matrices[l - 1])):
+                inputs = len(matrices[l - 1]) if l else "inputs"
+                raise ValueError(f"weights[{l}] has shape {w.shape}; it must be (units, {inputs})")
+        sizes = [matrices[0].shape[1], *map(len, matrices)]
+        net = cls.__new__(cls)
+        net._allocate(_checked_architecture(sizes, activation, output, number_type))
+        net.weights, net.biases = matrices, biases
+        return net
+
+    @classmethod
+    def shallow(
+        cls, theta: ArrayLike, phi: ArrayLike, activation: str = "relu", output: str = "identity"
+    ) -> Network:
+        """Prince's shallow network: h = a[θ (1, x)] and y = φ (1, h).
+
+        θ is (hidden, 1 + inputs) and φ is (outputs, 1 + hidden), or one flat row for one output.
+        Column 0 of each holds the biases.
+        """
+        dtype = _common_type(theta, phi)
+        theta = examples.as_numbers("theta", theta, dtype)
+        phi = np.atleast_2d(examples.as_numbers("phi", phi, dtype))
+        if theta.ndim != 2 or theta.shape[1] < 2:
+            raise ValueError(f"theta has shape {theta.shape}; it must be (hidden, 1 + inputs)")
+        if phi.ndim != 2 or phi.shape[1] != 1 + len(theta):
+            raise ValueError(
+                f"phi has shape {phi.shape}, but for {len(theta)} hidden units it must be "
+                f"(outputs, {1 + len(theta)}): a bias, then a weight for each unit"
+            )
+        weights, biases = [theta[:, 1:], phi[:, 1:]], [theta[:, 0], phi[:, 0]]
+        return cls.from_weights(weights, biases, activation, output)
+
+    @property
+    def sizes(self) -> list[int]:
+        return list(self.architecture.sizes)
+
+    @property
+    def dtype(self) -> FloatType:
+        return self.architecture.dtype
+
+    @property
+    def activations(self) -> list[str]:
+        """The name of each hidden layer's activation."""
+        return [sigma.name for sigma in self.architecture.activations[:-1]]
+
+    @property
+    def output(self) -> str:
+        """The name of the last layer's activation."""
+        return self.architecture.activations[-1].name
+
+    @property
+    def parameter_count(self) -> int:
+        return self.architecture.parameter_count
+
+    @property
+    def weights(self) -> LayerArrays:
+        """Each layer's W, (out, in): W[j, k] leads from unit k to unit j. Edits take effect."""
+        return self._weights
+
+    @weights.setter
+    def weights(self, values: Iterable[ArrayLike]) -> None:
+        self._weights[:] = values
+
+    @property
+    def biases(self) -> LayerArrays:
+        """Each layer's b, (out,). Edits take effect."""
+        return self._biases
+
+    @biases.setter
+    def biases(self, values: Iterable[ArrayLike]) -> None:
+        self._biases[:] = values
+
+    @property
+    def layers(self) -> list[Layer]:
+        """Each layer's (w, b, activation)."""
+        return list(map(Layer, self._weights, self._biases, self.architecture.activations))
+
+    def __call__(self, x: ArrayLike, *, threads: int | None = None) -> Array:
+        """The outputs, (rows, outputs), for inputs (rows, inputs), on the compiled kernels."""
+        architecture = self.architecture
+        inputs = examples.as_inputs(architecture, x)
+        if threads is not None:
+            threads = whole_number("threads", threads, most=MAX_THREADS)
+        outputs = np.empty((len(inputs), architecture.sizes[-1]), architecture.dtype)
+        if not math.isfinite(_run_forward()(architecture, self.storage, inputs, outputs, threads)):
+            examples.require_finite("x", inputs)
+        return outputs
+
+    def trace(self, x: ArrayLike) -> Trace:
+        """Every z and a for these inputs, and each hidden unit's contribution to each output."""
+        return feedforward(self.layers, examples.as_finite_inputs(self.architecture, x))
+
+    def backprop(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        loss: str | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> Gradients:
+        """The cost of these examples, every δ, and the gradients.
+
+        Args:
+            x: Inputs, (rows, inputs).
+            y: Targets, (rows, outputs); or (rows,) for class indices or a single output's values.
+            loss: "quadratic", "cross_entropy", "absolute", "huber" or "poisson". By default,
+                cross-entropy after a softmax and quadratic otherwise.
+            sample_weight: Scaled to average 1, these multiply each row's C_x.
+        """
+        architecture = self.architecture
+        cost = loss_for(architecture.activations[-1], loss)
+        inputs = examples.as_finite_inputs(architecture, x)
+        targets = examples.as_targets(architecture, y, len(inputs), cost)
+        if sample_weight is not None:
+            sample_weight = examples.as_row_weights(architecture, sample_weight, len(inputs))
+        targets = examples.spell_out(architecture, targets)
+        return backpropagate(self.layers, inputs, targets, cost, sample_weight)
+
+    def copy(self, dtype: DTypeLike | None = None) -> Network:
+        """An independent network with the same weights, in another type if asked."""
+        return self.from_weights(
+            self.weights, self.biases, self.activations, self.output, dtype=dtype
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a safetensors file for `glassnet.load`. It appears whole or not at all."""
+        self.require_finite()
+        model_file.write(
+            path, model_file.Contents(self.weights, self.biases, self.activations, self.output)
+        )
+
+    def require_finite(self) -> None:
+        """Raise a ValueError that names a weight or bias that an edit left NaN or infinite."""
+        if not np.isfinite(self.storage).all():
+            for l, (w, b, _) in enumerate(self.layers):
+                examples.require_finite(f"weights[{l}]", w)
+                examples.require_finite(f"biases[{l}]", b)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        contents = (list(self.weights), list(self.biases), self.activations, self.output)
+        return self.from_weights, contents
+
+    def __repr__(self) -> str:
+        hidden = self.activations
+        activation = hidden[0] if len(set(hidden)) == 1 else hidden
+        described = f", activation={activation!r}" if hidden else ""
+        return (
+            f"<Network({self.sizes}{described}, output={self.output!r}): "
+            f"{self.parameter_count:,} {self.dtype} parameters>"
+        )
+
+
+class LayerArrays(list[Array]):
+    """One array for each layer. Assigning to an entry copies the values into the network."""
+
+    def __init__(self, name: str, views: Iterable[Array]) -> None:
+        super().__init__(views)
+        self._name = name
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        chosen = range(len(self))[index]
+        layers, values = (chosen, list(values)) if isinstance(index, slice) else ([chosen], [values])
+        if len(values) != len(layers):
+            raise ValueError(f"{len(layers)} arrays of {self._name} are needed, not {len(values)}")
+        checked = [self._checked(l, value) for l, value in zip(layers, values, strict=True)]
+        for l, value in zip(layers, checked, strict=True):
+            self[l][...] = value
+
+    def _checked(self, layer: int, values: ArrayLike) -> Array:
+        name, view = f"{self._name}[{layer}]", self[layer]
+        array = examples.as_numbers(name, values, view.dtype)
+        if view.ndim == 1 and array.shape == (len(view), 1):
+            array = array[:, 0]  # Nielsen's biases are columns.
+        if array.shape != view.shape:
+            raise ValueError(f"{name} has shape {array.shape}, but it must be {view.shape}")
+        examples.require_finite(name, array)
+        return array.copy() if any(np.may_share_memory(array, own) for own in self) else array
+
+    def _fixed(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("a network's layers are fixed; build another with Network.from_weights")
+
+    append = extend = insert = pop = remove = clear = reverse = sort = _fixed
+    __delitem__ = __iadd__ = __imul__ = _fixed
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is a plain list, tied to no network."""
+        return list, (list(self),)
+
+
+@cache
+def _run_forward() -> Callable[..., float]:
+    from glassnet.compiled.inference import run_forward
+
+    return run_forward
+
+
+def _common_type(*arrays: Any) -> FloatType:
+    narrow = all(getattr(array, "dtype", None) in (np.float32, np.float16) for array in arrays)
+    return np.dtype(np.float32 if narrow else np.float64)
+
+
+def _float_type(dtype: Any) -> FloatType:
+    for known in (np.dtype(np.float32), np.dtype(np.float64)):
+        if dtype is not None and known == dtype:
+            return known
+    raise ValueError(f"dtype must be float32 or float64, but it is {dtype!r}")
+
+
+def _checked_architecture(
+    sizes: Iterable[int], activation: str | Sequence[str], output: str, dtype: DTypeLike
+) -> Architecture:
+    listed = list(sizes) if isinstance(sizes, Iterable) else [sizes]
+    if not 2 <= len(listed) <= MAX_LAYERS + 1:
+        raise ValueError(
+            f"sizes must list the inputs and then 1 to {MAX_LAYERS:,} layers, as in [784, 30, 10], "
+            f"but its length is {len(listed):,}"
+        )
+    checked = tuple(whole_number(f"sizes[{l}]", size) for l, size in enumerate(listed))
+    if isinstance(activation, str) or not isinstance(activation, Iterable):
+        hidden = [hidden_activation(activation)] * (len(checked) - 2)
+    else:
+        hidden = [hidden_activation(name) for name in activation]
+    if len(hidden) != len(checked) - 2:
+        raise ValueError(
+            f"activation lists {len(hidden)} names, but there are {len(checked) - 2} hidden "
+            "layers; the last layer's goes in output="
+        )
+    last = output_activation(output)
+    if last is SOFTMAX and checked[-1] == 1:
+        raise ValueError("a softmax of one output is always 1; use output='sigmoid', or 2 outputs")
+    result = architecture(checked, (*hidden, last), _float_type(dtype))
+    if result.parameter_count > MAX_PARAMETERS:
+        raise ValueError(
+            f"these sizes need {result.parameter_count:,} parameters; "
+            f"the limit is {MAX_PARAMETERS:,}"
+        )
+    return result

@@ -1,0 +1,1 @@
+"""Training: one loop, which everything that trains calls."""

@@ -1,0 +1,237 @@
+"""`train`: its arguments checked, and the run of epochs watched over."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet import examples
+from glassnet.arrays import Array
+from glassnet.checks import non_negative, whole_number
+from glassnet.compiled.forward import Objective, Source
+from glassnet.compiled.inference import run_forward
+from glassnet.kernels.program import Data
+from glassnet.kernels.shuffling import MAX_ROWS
+from glassnet.losses import Loss, loss_for
+from glassnet.network import MAX_THREADS, Network
+from glassnet.progress import Report, progress_bar
+from glassnet.training.backward import Job
+from glassnet.training.history import DivergenceError, History
+from glassnet.training.optimizers import Adam, Optimizer, State
+from glassnet.training.stepper import Stepper
+
+Callback = Callable[[Network, History], object]
+
+
+def train(
+    net: Network,
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    loss: str | None = None,
+    optimizer: Optimizer | None = None,
+    epochs: int = 10,
+    batch_size: int | None = 32,
+    shuffle: bool = True,
+    seed: int | None = None,
+    dropout: float | Sequence[float] = 0.0,
+    sample_weight: ArrayLike | None = None,
+    validation: Sequence[ArrayLike] | None = None,
+    patience: int | None = None,
+    callback: Callback | None = None,
+    progress: bool = False,
+    threads: int | None = None,
+) -> History:
+    """Train a network in place by backpropagation.
+
+    Args:
+        net: The network.
+        x: Inputs, (rows, inputs). An array of the network's type is read where it lies.
+        y: Targets, (rows, outputs); or (rows,) for class indices or a single output's values.
+        loss: As for `Network.backprop`.
+        optimizer: `SGD` or `Adam`; by default `Adam()`. Pass the same one again to carry on.
+        epochs: How many times to go through the rows.
+        batch_size: Rows in a step, or None for all. A short last batch takes its own mean.
+        shuffle: Whether each epoch takes the rows in a new random order.
+        seed: Fixes the orders and the dropout. By default it comes from the starting weights, so
+            the network's seed fixes the whole run.
+        dropout: The chance that a hidden unit is silenced for a row, or one for each hidden layer.
+        sample_weight: Scaled to average 1, these multiply each row's cost.
+        validation: (x, y) or (x, y, sample_weight), to be scored after each epoch.
+        patience: Stop after this many epochs without a lower validation loss. Whenever training
+            ends, the network then gets back its best weights.
+        callback: Called as `callback(net, history)` after each epoch. Return True to stop.
+        progress: Whether to show a progress bar, if standard error is a terminal.
+        threads: By default, as many of the process's cores as the step can keep busy.
+
+    Raises:
+        DivergenceError: The network then has the weights of the last epoch that ended finite.
+    """
+    started = time.perf_counter()
+    architecture = net.architecture
+    cost = loss_for(architecture.activations[-1], loss)
+    data, objective = _examples(net, cost, "", x, y, sample_weight)
+    rows = len(data.x)
+    epochs = whole_number("epochs", epochs, least=0)
+    batch = rows if batch_size is None else min(rows, whole_number("batch_size", batch_size))
+    if threads is not None:
+        threads = whole_number("threads", threads, most=MAX_THREADS)
+    if seed is not None:
+        seed = whole_number("seed", seed, least=0, most=2**64 - 1)
+    if patience is not None:
+        patience = whole_number("patience", patience)
+        if validation is None:
+            raise ValueError("patience needs a validation set to watch; pass validation=(x, y)")
+    if callback is not None and not callable(callback):
+        raise ValueError(f"callback must be a function of (net, history), but it is {callback!r}")
+    if optimizer is None:
+        optimizer = Adam()
+    elif not isinstance(optimizer, Optimizer):
+        raise ValueError(f"optimizer must be like SGD(0.1) or Adam(1e-3), but it is {optimizer!r}")
+    optimizer.check()
+    net.require_finite()
+    validate = None if validation is None else _validator(net, cost, validation, threads)
+
+    # The order of the rows within one batch makes no difference.
+    shuffled = bool(shuffle) and batch < rows
+    rates = _dropout_rates(dropout, architecture.layers - 1)
+    job = Job(architecture, Source.of(data.x), objective, optimizer.rule, rates, shuffled)
+    state = optimizer.state_for(net)
+    seed = state.seed if seed is None else seed
+    stepper = Stepper(net, optimizer, state, job, data, batch, seed, threads)
+    run = _Run(net, state, stepper, data.x, validate, patience, callback, started)
+    try:
+        with progress_bar("Training", epochs, progress) as report:
+            return run.go(epochs, report)
+    finally:
+        state.leave(net)
+
+
+class _Checkpoint(NamedTuple):
+    parameters: Array
+    moments: Array
+    epochs: int
+    steps: int
+
+
+class _Run:
+    """Runs the epochs, and goes back to a checkpoint when they go wrong."""
+
+    def __init__(
+        self,
+        net: Network,
+        state: State,
+        stepper: Stepper,
+        x: Array,
+        validate: Callable[[], float] | None,
+        patience: int | None,
+        callback: Callback | None,
+        started: float,
+    ) -> None:
+        self.net, self.state, self.stepper, self.x = net, state, stepper, x
+        self.validate, self.patience, self.callback = validate, patience, callback
+        self.started = started
+        self.history = History()
+
+    def go(self, epochs: int, report: Report) -> History:
+        history, best = self.history, None
+        is_watched = self.validate is not None or self.callback is not None
+        at_once = 1 if is_watched else self.stepper.epochs_per_call
+        while (done := len(history.loss)) < epochs:
+            count = min(at_once, epochs - done)
+            if not self._try_epochs(count, report):
+                # Looking through x costs a good part of an epoch, so it waits until now: a NaN or
+                # an infinity there is sure to reach the first layer's weights.
+                examples.require_finite("x", self.x)
+                if count == 1:
+                    raise DivergenceError(done + 1, history)
+                at_once = 1  # Go over the same ground again, to find the epoch.
+                continue
+            if self.patience is not None and history.best_epoch == done:
+                best = self._checkpoint()
+            if self.callback is not None and self.callback(self.net, history) in (True, np.True_):
+                break
+            if self.patience is not None and done - (history.best_epoch or 0) >= self.patience:
+                break
+        if best is not None:
+            self._restore(best)
+        return history
+
+    def _try_epochs(self, count: int, report: Report) -> bool:
+        """Train and record, or change nothing and return False if a number stops being finite."""
+        history, checkpoint = self.history, self._checkpoint()
+        done = len(history.loss)
+        note = f"epoch {done + 1}" + (f", loss {history.loss[-1]:.4g}" if done else "")
+        try:
+            with np.errstate(all="ignore"):
+                losses = self.stepper.run(count, lambda part: report(done + part, note))
+        finally:  # Ctrl-C too must leave a usable network.
+            is_finite = np.isfinite(self.net.storage).all() and np.isfinite(self.state.moments).all()
+            if not is_finite:
+                self._restore(checkpoint)
+        score = self.validate() if self.validate is not None and is_finite else 0.0
+        if not (is_finite and math.isfinite(losses.sum() + score)):
+            self._restore(checkpoint)
+            return False
+        history.loss += losses.tolist()
+        if self.validate is not None:
+            if history.best_epoch is None or score < history.validation_loss[history.best_epoch]:
+                history.best_epoch = done
+            history.validation_loss.append(score)
+        history.seconds = time.perf_counter() - self.started
+        return True
+
+    def _checkpoint(self) -> _Checkpoint:
+        state = self.state
+        return _Checkpoint(self.net.storage.copy(), state.moments.copy(), state.epochs, state.steps)
+
+    def _restore(self, checkpoint: _Checkpoint) -> None:
+        state = self.state
+        self.net.storage[...], state.moments[...], state.epochs, state.steps = checkpoint
+
+
+def _examples(
+    net: Network,
+    loss: Loss,
+    prefix: str,
+    x: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+) -> tuple[Data, Objective]:
+    architecture = net.architecture
+    inputs = examples.as_inputs(architecture, x, f"{prefix}x")
+    rows = len(inputs)
+    if rows > MAX_ROWS:
+        raise ValueError(f"{prefix}x has {rows:,} rows; the limit is {MAX_ROWS:,}")
+    weights = targets = examples.as_targets(architecture, y, rows, loss, f"{prefix}y")
+    if sample_weight is not None:
+        name = f"{prefix}sample_weight"
+        weights = examples.as_row_weights(architecture, sample_weight, rows, name)
+    objective = Objective(loss, Source.of(targets), sample_weight is not None)
+    return Data(inputs, targets, weights), objective
+
+
+def _validator(
+    net: Network, loss: Loss, validation: Sequence[ArrayLike], threads: int | None
+) -> Callable[[], float]:
+    if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
+        raise ValueError("validation must be a pair (x, y), or (x, y, sample_weight)")
+    (x, y, weights), objective = _examples(net, loss, "validation ", *validation)
+    examples.require_finite("validation x", x)
+    arguments = (net.architecture, net.storage, x, y, threads, objective, weights)
+    return lambda: run_forward(*arguments) / len(x)
+
+
+def _dropout_rates(dropout: float | Sequence[float], hidden_layers: int) -> tuple[float, ...]:
+    if not isinstance(dropout, list | tuple | np.ndarray):
+        return (non_negative("dropout", dropout, below=1),) * hidden_layers
+    if len(dropout) != hidden_layers:
+        raise ValueError(
+            f"dropout lists {len(dropout)} rates, but there are {hidden_layers} hidden layers"
+        )
+    return tuple(non_negative("dropout", rate, below=1) for rate in dropout)

@@ -30,7 +30,10 @@ class Workload(NamedTuple):
         return 6 * sum(weights) - 2 * weights[0]
 
     def network(self) -> gn.Network:
-        return gn.Network(self.sizes, self.activation, self.output, seed=0)
+        net = gn.Network(self.sizes, self.activation, self.output, seed=0)
+        if self.loss == "poisson":
+            net.weights[-1] *= 0.01  # The outputs are exponentiated, so they must start small.
+        return net
 
     def data(self) -> tuple[np.ndarray, np.ndarray]:
         rng = np.random.default_rng(0)

@@ -12,7 +12,7 @@ from glassnet.compiled import formulas
 from glassnet.kernels.matrix import Matrix, split
 from glassnet.kernels.operands import Buffer
 from glassnet.kernels.product import Finish
-from glassnet.kernels.tape import Tape
+from glassnet.kernels.tape import ONES, Tape
 from glassnet.losses import Loss
 
 # Deeper products go in parts, so that the activations of one part stay in cache.
@@ -57,14 +57,11 @@ def biases_of(
     return Matrix.line(buffer, offset, architecture.sizes[layer + 1])
 
 
-def weigh(
-    tape: Tape, architecture: Architecture, layer: int, z: Matrix, a: Matrix, units: range
-) -> None:
-    """z = a Wᵀ + b, for some of a layer's units."""
-    z, w = z.part(columns=units), weights_of(architecture, layer).part(rows=units)
-    b = biases_of(architecture, layer).part(columns=units)
+def weigh(tape: Tape, z: Matrix, a: Matrix, w: Matrix, b: Matrix | None) -> None:
+    """z = a Wᵀ + b."""
     first, *rest = split(a.columns, -(-a.columns // MAX_DEPTH), tape.line)
-    tape.product(z, a.part(columns=first), w.part(columns=first).T, Finish.COLUMN_BIAS, b)
+    finish = Finish.SET if b is None else Finish.COLUMN_BIAS
+    tape.product(z, a.part(columns=first), w.part(columns=first).T, finish, b or ONES)
     for depth in rest:
         tape.product(z, a.part(columns=depth), w.part(columns=depth).T, Finish.BLEND)
 

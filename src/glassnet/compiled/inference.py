@@ -8,7 +8,7 @@ from glassnet.activations import IDENTITY
 from glassnet.architecture import Architecture
 from glassnet.arrays import Array
 from glassnet.compiled import formulas
-from glassnet.compiled.forward import Objective, Source, output_error, weigh
+from glassnet.compiled.forward import Objective, Source, biases_of, output_error, weigh, weights_of
 from glassnet.compiled.layout import choose_layout
 from glassnet.compiled.sharing import CALL_CYCLES, block_rows, blocks, row_cycles
 from glassnet.kernels.matrix import split
@@ -60,10 +60,12 @@ class Sweep:
         if turn == 0 or x.column_step != 1:
             a = tape.matrix(rows, x.columns, by_columns=turn == 0)
             tape.copy(a, x)
+        if rows > FEW_ROWS:
+            tape.prefetch_rows(x, range(rows, 2 * rows), ordered=False)
         for layer, activation in enumerate(architecture.activations):
             units = architecture.sizes[layer + 1]
             z = tape.matrix(rows, units, by_columns=layer + 1 >= turn)
-            weigh(tape, architecture, layer, z, a, range(units))
+            weigh(tape, z, a, weights_of(architecture, layer), biases_of(architecture, layer))
             if self._objective is None and layer == 0:
                 tape.tally(min(a, z, key=lambda matrix: matrix.columns))
             if self._objective is not None and layer == architecture.layers - 1:

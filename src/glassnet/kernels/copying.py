@@ -6,7 +6,6 @@ None reads or writes outside its matrices.
 
 from collections.abc import Callable, Iterator
 
-from glassnet.kernels import target
 from glassnet.kernels.operands import Grid, Kernel, Operands
 from glassnet.kernels.staging import Int, Pointer, builder, either, loop, when
 from glassnet.kernels.vector import constant, full_width, load, store, sweep, transpose
@@ -14,7 +13,7 @@ from glassnet.kernels.vector import constant, full_width, load, store, sweep, tr
 SourceRow = Callable[[Int], Pointer]
 
 
-def _read(operands: Operands) -> Iterator[tuple[Grid, Grid, SourceRow, Int, Int]]:
+def read_copy(operands: Operands) -> Iterator[tuple[Grid, Grid, SourceRow, Int, Int]]:
     """The operands of a copy: once with the source's rows in an order, and once without."""
     into, source = operands.matrices(2)
     order = operands.order()
@@ -28,7 +27,7 @@ def _read(operands: Operands) -> Iterator[tuple[Grid, Grid, SourceRow, Int, Int]
 
 def copy_rows(operands: Operands) -> None:
     """Both matrices have contiguous rows."""
-    for into, _, source_row, rows, columns in _read(operands):
+    for into, _, source_row, rows, columns in read_copy(operands):
         for i in loop(rows):
             row = source_row(i)
             for j, count in sweep(columns, full_width(row)):
@@ -37,7 +36,7 @@ def copy_rows(operands: Operands) -> None:
 
 def copy_turned(operands: Operands) -> None:
     """The source has contiguous rows, and the copy contiguous columns."""
-    for into, _, source_row, rows, columns in _read(operands):
+    for into, _, source_row, rows, columns in read_copy(operands):
         lanes = full_width(into.start)
         for top in loop(rows, lanes):
             # Past the last row, that row stands in; those lanes are not stored.
@@ -51,7 +50,7 @@ def copy_turned(operands: Operands) -> None:
 
 def copy_singly(operands: Operands) -> None:
     """Any layout, one number at a time."""
-    for into, source, source_row, rows, columns in _read(operands):
+    for into, source, source_row, rows, columns in read_copy(operands):
         for j in loop(columns):
             for i in loop(rows):
                 store(into.at(i, j), load(source_row(i) + source.column_step * j, lanes=1))
@@ -59,7 +58,7 @@ def copy_singly(operands: Operands) -> None:
 
 def one_hot(operands: Operands) -> None:
     """The source is a column of class indices. The copy has contiguous, padded columns."""
-    for into, _, source_row, rows, columns in _read(operands):
+    for into, _, source_row, rows, columns in read_copy(operands):
         element, lanes = into.start.element, full_width(into.start)
         for j in loop(columns):
             for top in loop(rows, lanes):
@@ -68,17 +67,6 @@ def one_hot(operands: Operands) -> None:
             builder().store(element(1.0), into.at(i, source_row(i).integer()).value)
 
 
-def prefetch(operands: Operands) -> None:
-    """Start the source's contiguous rows towards the cache. There is no copy."""
-    for _, source, source_row, rows, columns in _read(operands):
-        line = full_width(source.start) * target.CACHE_LINE // target.VECTOR_BYTES
-        for i in loop(rows):
-            row = source_row(i)
-            for j in loop(columns - 1, line):
-                (row + j).prefetch()
-            (row + (columns - 1)).prefetch()
-
-
 KERNELS: dict[str, Kernel] = {
-    kernel.__name__: kernel for kernel in (copy_rows, copy_turned, copy_singly, one_hot, prefetch)
+    kernel.__name__: kernel for kernel in (copy_rows, copy_turned, copy_singly, one_hot)
 }

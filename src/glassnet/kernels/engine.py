@@ -28,7 +28,7 @@ from glassnet.kernels.machine import (
     restore_denormals,
     write_shared,
 )
-from glassnet.kernels.operands import NOISE_KEY, Buffer
+from glassnet.kernels.operands import NOISE_KEY, WISHES, Buffer
 
 # Each share has two counters, of tasks claimed and tasks finished, in cache lines far apart.
 BOARD_WORDS = 64
@@ -76,6 +76,7 @@ def _run(
     bases[Buffer.MOMENTS.value] = moments.ctypes.data
     bases[Buffer.WORKSPACE.value] = (np.int64(workspace.ctypes.data) + 63) & -64
     bases[Buffer.ONES.value] = ones.ctypes.data
+    bases[WISHES] = 0
     shares = tasks.shape[1]
     mode = flush_denormals()
     ticket, patience = 0, 0
@@ -109,6 +110,8 @@ def _run(
                         bases[Buffer.ROW_WEIGHTS.value] = _row(row_weights, data_row)
                         bases[Buffer.ORDER.value] = _row(order, step_row + row)
                         bases[NOISE_KEY] = noise_key + row
+                        if code[block + 2]:
+                            bases[WISHES] = 0  # What was wished for these rows is too late now.
                         word = block + 4
                         while word < end:
                             call_kernel(code[word + 1], _row(code, word + 2), bases)

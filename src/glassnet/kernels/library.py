@@ -10,7 +10,7 @@ from llvmlite import ir
 from glassnet.kernels.compiling import compiled, primitive
 from glassnet.kernels.formulas import Elementwise, PerExample
 from glassnet.kernels.operands import Kernel, Operands
-from glassnet.kernels.staging import I64, Pointer, builder, writing
+from glassnet.kernels.staging import I64, Pointer, builder, define
 
 KERNEL_TYPE = ir.FunctionType(ir.VoidType(), [I64.as_pointer()] * 2)
 
@@ -46,11 +46,7 @@ def compile_library(
 
 
 def _emit(name: str, kernel: Kernel, element: Any) -> Any:
-    function = ir.Function(builder().module, KERNEL_TYPE, name)
-    function.linkage = "internal"
-    function.attributes.add("nounwind")
-    words, bases = map(Pointer, function.args)
-    with writing(ir.IRBuilder(function.append_basic_block())):
-        kernel(Operands(words, bases, element))
-        builder().ret_void()
-    return function
+    def body(words: Any, bases: Any) -> None:
+        kernel(Operands(Pointer(words), Pointer(bases), element))
+
+    return define(name, KERNEL_TYPE.args, body)

@@ -9,7 +9,7 @@ from numba.core import cgutils
 from glassnet.kernels import target
 from glassnet.kernels.compiling import primitive
 from glassnet.kernels.library import KERNEL_TYPE
-from glassnet.kernels.operands import NOISE_KEY
+from glassnet.kernels.operands import MAX_WISHES, WISHES
 from glassnet.kernels.staging import I32, I64, builder, call
 
 WORDS = types.CPointer(int64)
@@ -24,8 +24,8 @@ def _words(address: Any) -> Any:
 
 @primitive(WORDS)
 def new_bases() -> Any:
-    """Room on the stack for the buffers' addresses and the noise key."""
-    return cgutils.alloca_once(builder(), I64, size=NOISE_KEY + 1)
+    """Room on the stack for the buffers' addresses, the noise key and the wish list."""
+    return cgutils.alloca_once(builder(), I64, size=WISHES + 1 + 2 * MAX_WISHES)
 
 
 @primitive(void, int64, int64, WORDS)

@@ -34,10 +34,6 @@ class Matrix(NamedTuple):
         offset = self.offset + rows.start * self.row_step + columns.start * self.column_step
         return Matrix(self.buffer, offset, len(rows), len(columns), *self[4:])
 
-    def flat(self) -> Matrix:
-        """As one line, if its rows follow each other directly."""
-        return Matrix.line(self.buffer, self.offset, self.rows * self.columns)
-
 
 def round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple

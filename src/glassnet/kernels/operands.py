@@ -30,6 +30,9 @@ class Buffer(IntEnum):
 
 # After the buffers' addresses comes a number that differs for each block of rows of a run.
 NOISE_KEY = len(Buffer)
+# Then the wish list of `prefetching.py`: its length, and a start and an end for each wish.
+WISHES = NOISE_KEY + 1
+MAX_WISHES = 1024
 
 
 class Grid(NamedTuple):
@@ -73,6 +76,9 @@ class Operands:
     def order(self) -> Pointer:
         """A list of row numbers."""
         return self.matrix(I32).start
+
+    def wishes(self) -> Pointer:
+        return self._bases + WISHES
 
     def noise_key(self) -> Int:
         return (self._bases + NOISE_KEY).integer()

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from glassnet.kernels import target
 from glassnet.kernels.operands import Grid, Kernel, Operands
+from glassnet.kernels.prefetching import grant_wishes
 from glassnet.kernels.staging import Int, Variable, loop, when
 from glassnet.kernels.vector import (
     Vector,
@@ -66,6 +67,7 @@ def outer(height: int, vectors: int, operands: Operands) -> None:
     lanes = full_width(c.start)
     for left in loop(columns, vectors * lanes):
         for top in loop(rows, height):
+            grant_wishes(operands.wishes(), depth * (height * vectors))
             sums = _zeros(c, height, vectors)
             for k in loop(depth):
                 b_row = [load(b.row(k) + left + j * lanes) for j in range(vectors)]
@@ -87,6 +89,7 @@ def inner(height: int, width: int, operands: Operands) -> None:
     rows, columns, depth, finish = operands.numbers(4)
     for left in loop(columns, width):
         for top in loop(rows, height):
+            grant_wishes(operands.wishes(), depth * (height * width) // full_width(c.start))
             sums = _zeros(c, height, width)
             for k, count in sweep(depth, full_width(c.start)):
                 b_columns = [load(b.at(0, left + j) + k, count) for j in range(width)]

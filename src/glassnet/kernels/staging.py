@@ -7,7 +7,7 @@ values stand for run-time values, and each operation on them emits an instructio
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import copy
@@ -71,6 +71,7 @@ class Int(Staged):
     __add__ = __radd__ = _arithmetic("add")
     __mul__ = __rmul__ = _arithmetic("mul")
     __sub__ = _arithmetic("sub")
+    __floordiv__ = _arithmetic("udiv")
     __and__ = _arithmetic("and_")
 
     def __lt__(self, other: Int | int) -> Staged:
@@ -102,11 +103,44 @@ class Pointer(Staged):
         convert = builder().zext if isinstance(self.element, ir.IntType) else builder().fptosi
         return Int(convert(number, I64))
 
+    def write(self, number: Int) -> None:
+        builder().store(number.value, self.value)
+
+    def address(self) -> Int:
+        return Int(builder().ptrtoint(self.value, I64))
+
     def prefetch(self) -> None:
         """Start this address's cache line towards the L2 cache. Never faults."""
         for_reading, into_l2, as_data = I32(0), I32(2), I32(1)
         line = self.to(ir.IntType(8)).value
         call("llvm.prefetch.p0", ir.VoidType(), line, for_reading, into_l2, as_data)
+
+
+def define(name: str, parameters: Sequence[Any], body: Callable[..., None]) -> Any:
+    """A new function in the module being written. `body` is given its LLVM arguments."""
+    function = ir.Function(builder().module, ir.FunctionType(ir.VoidType(), parameters), name)
+    function.linkage = "internal"
+    function.attributes.add("noinline")
+    function.attributes.add("nounwind")
+    with writing(ir.IRBuilder(function.append_basic_block())):
+        body(*function.args)
+        builder().ret_void()
+    return function
+
+
+def subroutine(body: Callable[..., None]) -> Callable[..., None]:
+    """Emit `body` once and call it, instead of emitting it again at each use."""
+
+    def emit_call(*arguments: Staged) -> None:
+        def typed_body(*values: Any) -> None:
+            body(*(type(like)(value) for like, value in zip(arguments, values, strict=True)))
+
+        values = [argument.value for argument in arguments]
+        function = builder().module.globals.get(body.__name__)
+        function = function or define(body.__name__, [value.type for value in values], typed_body)
+        builder().call(function, values)
+
+    return emit_call
 
 
 S = TypeVar("S", bound=Staged)

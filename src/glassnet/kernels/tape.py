@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.kernels import copying, product, target, tiling
+from glassnet.kernels import copying, prefetching, product, target, tiling
 from glassnet.kernels.formulas import Elementwise, PerExample
 from glassnet.kernels.library import compile_library
 from glassnet.kernels.matrix import Matrix, round_up
@@ -27,8 +27,8 @@ _TURNED = {Finish.ROW_BIAS: Finish.COLUMN_BIAS, Finish.COLUMN_BIAS: Finish.ROW_B
 
 @cache
 def _core(dtype: np.dtype[np.floating]) -> dict[str, int]:
-    kernels: dict[str, Kernel] = {"tally": tally, "dropout": dropout}
-    return compile_library("core", product.KERNELS | copying.KERNELS | kernels, dtype)
+    kernels: dict[str, Kernel] = product.KERNELS | copying.KERNELS | prefetching.KERNELS
+    return compile_library("core", kernels | {"tally": tally, "dropout": dropout}, dtype)
 
 
 class Tape:
@@ -63,6 +63,13 @@ class Tape:
         self._block = [repeats, first_row, rows, 0]
         self._phases[-1][share].append(self._block)
 
+    def resume(self, share: int) -> None:
+        """What follows is done by `share`, once, after what it already has in this phase."""
+        if self._phases[-1][share]:
+            self._block = self._phases[-1][share][-1]
+        else:
+            self.new_block(share)
+
     def program(self) -> Program:
         code: list[int] = []
         tasks = np.empty((self.phases, self.shares), np.int64)
@@ -80,6 +87,19 @@ class Tape:
         self.allocated += round_up(length, self.line)
         self.workspace = max(self.workspace, self.allocated)
         return Matrix.line(Buffer.WORKSPACE, start, length)
+
+    def keep_apart(self) -> None:
+        """Leave a gap after all that is taken, so one core's prefetcher stays out of another's."""
+        if self.shares > 1:
+            self.allocated += 4096 // self.dtype.itemsize
+
+    def reserve_for_each_share(self, length: int) -> list[Matrix]:
+        lines = []
+        for _ in range(self.shares):
+            self.keep_apart()
+            lines.append(self.reserve(length))
+        self.keep_apart()
+        return lines
 
     def matrix(self, rows: int, columns: int, by_columns: bool = False) -> Matrix:
         """A new matrix with padded rows or, if `by_columns`, padded columns."""
@@ -130,8 +150,9 @@ class Tape:
         """outputs = formula(*inputs, **numbers). All the matrices are laid out alike."""
         matrices = _along_lines([*inputs, *outputs])
         rows, columns = matrices[0].rows, matrices[0].columns
-        if isinstance(formula, Elementwise) and all(matrix.padded for matrix in matrices):
-            columns = round_up(columns, self.lanes)
+        if isinstance(formula, Elementwise):
+            if all(matrix.padded for matrix in matrices):
+                columns = round_up(columns, self.lanes)
             if all(matrix.row_step == columns for matrix in matrices):
                 rows, columns = 1, rows * columns
         operands = [*matrices[: len(inputs)], *numbers, *matrices[len(inputs) :]]
@@ -152,11 +173,24 @@ class Tape:
     def one_hot(self, into: Matrix, labels: Matrix, ordered: bool) -> None:
         self._move("one_hot", into, labels, ordered)
 
-    def prefetch(self, source: Matrix, rows: range, ordered: bool) -> None:
-        """Start these rows, counted from the block's first, towards the cache."""
-        if rows and _has_contiguous_rows(source):
-            part = source.part(range(len(rows)) if ordered else rows)
-            self._move("prefetch", part, part, ordered, rows.start)
+    def prefetch(self, source: Matrix, gradually: bool = False) -> None:
+        """Start a matrix towards the cache: now, or during the products that follow."""
+        (source,) = _along_lines([source])
+        if source.row_step < source.columns + 2 * self.line and source.rows:
+            length = (source.rows - 1) * source.row_step + source.columns
+            source = Matrix.line(source.buffer, source.offset, length)
+        self._move("wish" if gradually else "prefetch", source, source, ordered=False)
+
+    def prefetch_rows(self, source: Matrix, rows: range, ordered: bool) -> None:
+        """Start rows of the caller's data towards the cache. They count from the block's first."""
+        if not _has_contiguous_rows(source):
+            return
+        if ordered:
+            part = source.part(range(len(rows)))
+            kernel = "wish" if source.columns > 4 * self.line else "prefetch"
+            self._move(kernel, part, part, ordered, rows.start)
+        elif source.column_step == 1 and source.row_step > 0:
+            self.prefetch(source.part(rows), gradually=True)
 
     def tally(self, source: Matrix) -> None:
         """Add the matrix to the step's cost."""

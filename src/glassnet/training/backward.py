@@ -1,19 +1,13 @@
-"""Backpropagation through one block of rows, as instructions.
+"""What the two ways of sharing out a training step have in common."""
 
-These are the equations of `trace.py`, one layer and one range of its units at a time, so that
-`steps.py` can deal them out to threads.
-"""
-
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from glassnet.architecture import Architecture
 from glassnet.compiled import formulas
-from glassnet.compiled.forward import Objective, Source, output_error, weigh, weights_of
+from glassnet.compiled.forward import Objective, Source, output_error
 from glassnet.compiled.layout import choose_layout, gradient_wants_turning
-from glassnet.kernels.matrix import Matrix, split
+from glassnet.kernels.matrix import Matrix
 from glassnet.kernels.operands import Buffer
-from glassnet.kernels.product import Finish
 from glassnet.kernels.tape import ONES, Tape
 from glassnet.training.optimizers import Rule
 
@@ -30,86 +24,61 @@ class Job(NamedTuple):
 
 
 class Block:
-    """The workspace of a block of rows, and the operations on it.
+    """The workspace of a block of rows.
 
-    `a[l]` is layer l's input, and `a[-1]` the last z. `delta[l]` holds σ′(z) after the forward
-    pass, and BP2 multiplies it into δ where it lies. A block made `beside` another shares that
-    one's layers but fetches its own copy of the data.
+    `a[l]` is layer l's input, and `a[-1]` the last z. `delta[l]` holds a hidden layer's σ′(z) after
+    the forward pass, and BP2 multiplies it into δ where it lies.
     """
 
-    def __init__(self, tape: Tape, job: Job, rows: int, beside: "Block | None" = None) -> None:
+    def __init__(self, tape: Tape, job: Job, rows: int) -> None:
         self.tape, self.job, self.rows = tape, job, rows
         self.sizes = sizes = job.architecture.sizes
         self.turn, _ = choose_layout(sizes, rows, tape.lanes, training=True)
-        last = len(sizes) - 1
-        self.a: list[Matrix] = [self.new_like(0)]
-        self.a += beside.a[1:] if beside else map(self.new_like, range(1, last + 1))
-        self.delta: list[Matrix] = (
-            beside.delta[: last - 1] if beside else [self.new_like(l) for l in range(1, last)]
-        )
-        self.a_for_gradient: list[Matrix] = [self._for_gradient(0)]
-        self.a_for_gradient += (
-            beside.a_for_gradient[1:] if beside else map(self._for_gradient, range(1, last))
-        )
+        self.ones = ONES.part(columns=range(rows))
+        """A product with this sums over the rows."""
+        self.a = [self.new_like(l) for l in range(len(sizes))]
+        self.delta = [self.new_like(l) for l in range(1, len(sizes) - 1)]
 
-    def new_like(self, layer: int) -> Matrix:
+    def new_like(self, layer: int, columns: int | None = None) -> Matrix:
         """A matrix laid out as a layer's input is."""
-        return self.tape.matrix(self.rows, self.sizes[layer], by_columns=layer >= self.turn)
+        return self.tape.matrix(self.rows, columns or self.sizes[layer], layer >= self.turn)
 
-    def _for_gradient(self, layer: int) -> Matrix:
-        inputs, units = self.sizes[layer : layer + 2]
-        if layer >= self.turn and gradient_wants_turning(inputs, units, self.rows, self.tape.lanes):
-            return self.tape.matrix(self.rows, inputs)
-        return self.a[layer]
+    def _wants_turning(self, layer: int, inputs: int, units: int) -> bool:
+        lanes = self.tape.lanes
+        return layer >= self.turn and gradient_wants_turning(inputs, units, self.rows, lanes)
 
-    def fetch(self) -> None:
-        x, first, second = self.job.x.rows(Buffer.X, self.rows), self.a_for_gradient[0], self.a[0]
-        self.tape.copy(first, x, self.job.shuffled)
-        if second != first:
-            self.tape.copy(second, first)
+    def fetch(self, into: Matrix, columns: range, units: int, ahead: range) -> Matrix:
+        """Copy these columns of x, and start on the rows `ahead`. Returns `for_gradient` of it."""
+        tape, job = self.tape, self.job
+        x = job.x.rows(Buffer.X, self.rows).part(columns=columns)
+        first = tape.matrix(self.rows, x.columns) if self._wants_turning(0, x.columns, units) else into
+        tape.copy(first, x, job.shuffled)
+        tape.prefetch_rows(x, ahead, job.shuffled)
+        if first != into:
+            tape.copy(into, first)
+        return first
 
-    def prefetches(self, rows: range, parts: int) -> Iterator[None]:
-        """Each `next` starts some of these later rows towards the cache."""
-        x, y = self.job.x.rows(Buffer.X, 0), self.job.objective.y.rows(Buffer.Y, 0)
-        for part in split(len(rows), parts):
-            for source in (x, y):
-                self.tape.prefetch(source, rows[part.start : part.stop], self.job.shuffled)
-            yield
+    def for_gradient(self, layer: int, a: Matrix, units: int) -> Matrix:
+        """A layer's inputs, laid out as suits BP4 for this many of its units."""
+        if not self._wants_turning(layer, a.columns, units):
+            return a
+        turned = self.tape.matrix(self.rows, a.columns)
+        self.tape.copy(turned, a)
+        return turned
 
-    def forward(self, layer: int, units: range) -> None:
-        architecture = self.job.architecture
-        weigh(self.tape, architecture, layer, self.a[layer + 1], self.a[layer], units)
-        if layer == architecture.layers - 1:
-            return
+    def activate(self, layer: int, units: range) -> None:
+        """Turn a hidden layer's z into a where it lies, and keep σ′(z)."""
         a, slope = self.a[layer + 1].part(columns=units), self.delta[layer].part(columns=units)
-        self.tape.apply(formulas.VALUE_AND_SLOPE[architecture.activations[layer]], [a], [a, slope])
+        activation = self.job.architecture.activations[layer]
+        self.tape.apply(formulas.VALUE_AND_SLOPE[activation], [a], [a, slope])
         if rate := self.job.dropout[layer]:
             self.tape.dropout(a, slope, rate, salt=layer << 32 | units.start)
-        if self.a_for_gradient[layer + 1] != self.a[layer + 1]:
-            self.tape.copy(self.a_for_gradient[layer + 1].part(columns=units), a)
 
-    def output_error(self, tally: bool = True) -> None:
+    def output_error(self, z: Matrix, ahead: range, tally: bool = True) -> Matrix:
         """BP1."""
-        job = self.job
-        self.delta.append(
-            output_error(self.tape, job.architecture, job.objective, self.a[-1], job.shuffled, tally)
-        )
-
-    def send_back(self, layer: int, units: range, into: Matrix, finish: Finish) -> None:
-        """BP2's Wᵀδ, over some of a layer's units."""
-        w = weights_of(self.job.architecture, layer).part(rows=units)
-        self.tape.product(into, self.delta[layer].part(columns=units), w, finish)
-
-    def bias_gradient(
-        self, layer: int, units: range, into: Matrix, finish: Finish, blend: Matrix = ONES
-    ) -> None:
-        """BP3, summed over the rows."""
-        ones = ONES.part(columns=range(self.rows))
-        self.tape.product(into, ones, self.delta[layer].part(columns=units), finish, blend)
-
-    def weight_gradient(
-        self, layer: int, units: range, into: Matrix, finish: Finish, blend: Matrix = ONES
-    ) -> None:
-        """BP4, summed over the rows."""
-        delta = self.delta[layer].part(columns=units)
-        self.tape.product(into, delta.T, self.a_for_gradient[layer], finish, blend)
+        tape, job = self.tape, self.job
+        delta = output_error(tape, job.architecture, job.objective, z, job.shuffled, tally)
+        tape.prefetch_rows(job.objective.y.rows(Buffer.Y, 0), ahead, job.shuffled)
+        if job.objective.weighted:
+            tape.prefetch_rows(Matrix(Buffer.ROW_WEIGHTS, 0, 0, 1, 1), ahead, job.shuffled)
+        return delta

@@ -20,7 +20,9 @@ from glassnet.kernels.program import MAX_BLOCK_ROWS
 from glassnet.kernels.tape import Tape
 from glassnet.training import rules, updates
 from glassnet.training.backward import Job
-from glassnet.training.steps import step_by_rows, step_by_units
+from glassnet.training.by_rows import step_by_rows
+from glassnet.training.dealing import Deal
+from glassnet.training.by_weights import step_by_weights
 
 # These bound the tables made for one call, and with them the memory that training needs.
 MAX_CALL_PIECES = 4096
@@ -71,15 +73,22 @@ class Plan:
 
         dtype = architecture.dtype
         tape = Tape(dtype, shares, {**formulas.addresses(dtype), **updates.addresses(dtype)})
-        by_units = batch == self.piece_rows and _suits_units(job, batch, shares)
-        sums = [] if by_units else [tape.reserve(architecture.length) for _ in range(shares)]
+        deal, sums = None, []
+        if batch == self.piece_rows and _suits_weights(job, batch, shares):
+            deal = Deal(tape, job, batch)
+            deal.write_copies(back=False)
+            deal.write_copies(back=True)
+        else:
+            sums = tape.reserve_for_each_share(architecture.length)
+        self.opening, self.closing = ((0, 1), (1, 2)) if deal else ((0, 0), (0, 0))
+        """The phases that begin and end every call."""
         start = tape.allocated
 
         @lru_cache
         def phases(rows: int, is_first: bool, is_last: bool) -> tuple[int, int]:
             first_phase, tape.allocated = tape.phases, start
-            if by_units:
-                step_by_units(tape, job, rows)
+            if deal:
+                step_by_weights(tape, job, deal, rows)
             else:
                 step_by_rows(tape, job, rows, sums, is_first, is_last)
             return first_phase, tape.phases
@@ -117,7 +126,7 @@ class Plan:
 plan_for = lru_cache(maxsize=64)(Plan)
 
 
-def _suits_units(job: Job, batch: int, shares: int) -> bool:
+def _suits_weights(job: Job, batch: int, shares: int) -> bool:
     architecture = job.architecture
     if "UNITS" in os.environ:
         return os.environ["UNITS"] == "1" and batch <= MAX_BLOCK_ROWS

@@ -74,7 +74,8 @@ class Stepper:
         coefficients = coefficient_table(self._job.rule, numbers, len(t), self._net.dtype)
 
         position = epoch * self._rows + pieces.first_row
-        steps = np.empty((len(t), 4), np.int64)
+        table = np.zeros((len(t) + 2, 4), np.int64)
+        table[0, :2], table[-1, :2], steps = self._plan.opening, self._plan.closing, table[1:-1]
         steps[:, :2] = pieces.phases
         steps[:, 2] = position - position[0] if self._job.shuffled else pieces.first_row
         steps[:, 3] = position + (self._seed * _GOLDEN >> 2) % 2**62
@@ -86,5 +87,5 @@ class Stepper:
             fill_order(order[:length], self._rows, self._seed, position[0])
 
         arrays = (self._net.storage, self._state.moments, self._workspace)
-        costs = self._plan.program.run(steps, coefficients, *arrays, self._data, order)
-        return costs.sum(axis=0)
+        costs = self._plan.program.run(table, coefficients, *arrays, self._data, order)
+        return costs.sum(axis=0)[1:-1]

@@ -30,25 +30,31 @@ def _names(rule: Rule) -> list[str]:
 
 
 def coefficient_table(rule: Rule, numbers: Numbers, steps: int, dtype: FloatType) -> Array:
-    """A row for each step: the rule's numbers for the weights, then for the biases."""
+    """A row for each step: the rule's numbers for the weights, then for the biases.
+
+    The first and last rows stand for a call's opening and closing, and are never read.
+    """
     names = _names(rule)
-    table = np.empty((steps, 2 * len(names)), dtype)
+    table = np.empty((steps + 2, 2 * len(names)), dtype)
     for column, name in enumerate(names):
-        table[:, column] = numbers[name]
-        table[:, len(names) + column] = FOR_BIASES.get(name, numbers[name])
+        table[1:-1, column] = numbers[name]
+        table[1:-1, len(names) + column] = FOR_BIASES.get(name, numbers[name])
     return table
 
 
 def coefficients(rule: Rule, for_biases: bool) -> list[Matrix]:
+    """Where the rule's numbers are in a row of the table."""
     count = len(_names(rule))
     return [Matrix.line(Buffer.COEFFICIENTS, for_biases * count + i) for i in range(count)]
 
 
-def update(tape: Tape, architecture: Architecture, rule: Rule, start: int, g: Matrix) -> None:
-    """Step the parameters from `start` on, which are all weights or all biases, by the line g."""
-    state = [Matrix.line(Buffer.PARAMETERS, start, g.columns)] + [
-        Matrix.line(Buffer.MOMENTS, start + moment * architecture.length, g.columns)
-        for moment in range(MOMENTS[rule])
-    ]
-    numbers = coefficients(rule, for_biases=start >= architecture.bias_starts[0])
-    tape.apply(_KERNELS[rule], [state[0], g, *state[1:]], state, numbers)
+def state_of(architecture: Architecture, rule: Rule, parameters: Matrix) -> list[Matrix]:
+    """Some parameters, then each of their moments."""
+    offsets = [parameters.offset + moment * architecture.length for moment in range(MOMENTS[rule])]
+    return [parameters, *(parameters._replace(buffer=Buffer.MOMENTS, offset=o) for o in offsets)]
+
+
+def update(tape: Tape, rule: Rule, state: list[Matrix], gradient: Matrix, for_biases: bool) -> None:
+    """Step some parameters and their moments."""
+    inputs = [state[0], gradient, *state[1:]]
+    tape.apply(_KERNELS[rule], inputs, state, coefficients(rule, for_biases))

@@ -1,0 +1,120 @@
+"""A weight's gradient as a sum over paths (Nielsen, chapter 2, "Backpropagation: the big picture").
+
+A change in a weight moves the unit it leads to, which moves each unit of the next layer, and so on
+to the cost. A path takes one unit from each layer, and is worth the product of the rates of change
+along it. Backpropagation adds up all the paths without ever listing them.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassnet.checks import whole_number
+from glassnet.network import Network
+
+MAX_PATHS = 10_000_000
+
+
+class Path(NamedTuple):
+    units: tuple[int, ...]
+    """The unit passed in each layer, from the weight's own to an output."""
+    value: float
+    factors: tuple[float, ...]
+    """∂z/∂w, then ∂z′/∂z = W σ′(z) for each step to the next layer, then the output's ∂C/∂z."""
+
+
+@dataclass(frozen=True, repr=False)
+class PathSum:
+    paths: list[Path]
+    """The largest paths, largest first."""
+    count: int
+    total: float
+    """The sum over all the paths, listed or not."""
+    backprop: float
+    """The same gradient by backpropagation."""
+
+    def __repr__(self) -> str:
+        lines = [f"{self.count:,} paths add up to {self.total:.6g}; backprop gives {self.backprop:.6g}"]
+        lines += [f"  {p.value:>+12.4g}  via units {' → '.join(map(str, p.units))}" for p in self.paths]
+        if unlisted := self.count - len(self.paths):
+            rest = self.total - sum(path.value for path in self.paths)
+            lines.append(f"  {rest:>+12.4g}  via {unlisted:,} others")
+        return "\n".join(lines)
+
+
+def gradient_paths(
+    net: Network,
+    x: ArrayLike,
+    y: ArrayLike,
+    weight: tuple[int, int, int],
+    loss: str | None = None,
+    *,
+    top: int = 10,
+    max_paths: int = MAX_PATHS,
+) -> PathSum:
+    """Work out every path from `net.weights[l][j, k]` to one example's cost, in float64.
+
+    Args:
+        net: The network.
+        x: One example's inputs.
+        y: Its target.
+        weight: (l, j, k).
+        loss: As for `Network.backprop`.
+        top: How many of the largest paths to list.
+        max_paths: The most paths to work out. Each takes 24 bytes.
+    """
+    layer, j, k = _checked_weight(net, weight)
+    top = whole_number("top", top, least=0)
+    widths = net.sizes[layer + 2 :]
+    count = math.prod(widths)
+    if count > whole_number("max_paths", max_paths):
+        raise ValueError(
+            f"about 10^{math.log10(count):.1f} paths lead from this weight to the cost, and "
+            f"max_paths is {max_paths:,}. Choose a weight in a later layer, or take their sum from "
+            "net.backprop, which never lists them."
+        )
+    net = net.copy(np.float64)
+    if np.size(x) != net.sizes[0]:
+        raise ValueError(
+            f"x has shape {np.shape(x)}, but paths belong to one example of {net.sizes[0]} inputs"
+        )
+    is_one_row = np.shape(y) == (net.sizes[-1],)
+    gradients = net.backprop(np.reshape(x, (1, -1)), np.atleast_2d(y) if is_one_row else y, loss)
+    trace, layers = gradients.trace, net.layers
+
+    # links[i][n, m] is how fast z of unit m moves with z of unit n, one layer before.
+    links = [
+        (layers[l + 1].w * layers[l].activation.slope(trace.z[l], trace.a[l])).T
+        for l in range(layer, len(layers) - 1)
+    ]
+    first, last = trace.input_to(layer)[0, k], gradients.delta[-1][0]
+    values, ends = np.full((1, 1), first), slice(j, j + 1)
+    for link in links:
+        values, ends = (values[:, :, np.newaxis] * link[ends]).reshape(-1, link.shape[1]), slice(None)
+    values = (values * last[ends]).ravel()
+
+    def path(index: int) -> Path:
+        units = [j]
+        for width in reversed(widths):
+            index, unit = divmod(index, width)
+            units.insert(1, unit)
+        steps = (link[n, m] for link, n, m in zip(links, units, units[1:], strict=False))
+        factors = tuple(map(float, (first, *steps, last[units[-1]])))
+        return Path(tuple(units), math.prod(factors), factors)
+
+    sizes = -np.abs(values)
+    largest = np.argpartition(sizes, min(top, count - 1))[:top]
+    paths = [path(int(index)) for index in largest[np.lexsort((largest, sizes[largest]))]]
+    return PathSum(paths, count, float(values.sum()), float(gradients.weights[layer][j, k]))
+
+
+def _checked_weight(net: Network, weight: tuple[int, int, int]) -> tuple[int, int, int]:
+    if np.shape(weight) != (3,):
+        raise ValueError(f"weight must be (l, j, k), for net.weights[l][j, k], but it is {weight!r}")
+    layer = whole_number("the weight's layer l", weight[0], 0, len(net.weights) - 1)
+    units, inputs = net.weights[layer].shape
+    j = whole_number("the weight's unit j", weight[1], 0, units - 1)
+    return layer, j, whole_number("the weight's input k", weight[2], 0, inputs - 1)

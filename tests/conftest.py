@@ -1,0 +1,59 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import glassnet as gn
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("GLASSNET_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if "GLASSNET_DATA" not in os.environ:
+        pytest.skip("GLASSNET_DATA does not name a folder with mnist/ in it")
+    return Path(os.environ["GLASSNET_DATA"])
+
+
+@pytest.fixture(scope="session")
+def mnist(data_folder):
+    return [gn.datasets.load_idx(data_folder / "mnist", part) for part in ("train", "test")]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def python():
+    """Runs Python with these arguments in a new process."""
+
+    def run(*arguments, env=None, check=True, **options):
+        result = subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=600,
+            **options,
+        )
+        assert not check or result.returncode == 0, result.stdout + result.stderr
+        return result
+
+    return run

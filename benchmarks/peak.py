@@ -1,6 +1,7 @@
 """The machine's peak: float32 multiply-adds on registers alone, at glassnet's vector width."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -10,7 +11,6 @@ from llvmlite import ir
 from glassnet.kernels import target
 from glassnet.kernels.compiling import primitive
 from glassnet.kernels.staging import I32, Int, Variable, builder, loop
-from glassnet.kernels.team import run_as_team
 from glassnet.kernels.vector import constant, splat, totals
 
 LANES = target.lanes_of(np.dtype(np.float32))
@@ -36,8 +36,9 @@ def _burn(factor: np.float32) -> Any:
 
 def peak_flops(threads: int) -> float:
     times = []
-    for _ in range(10):
-        start = time.perf_counter()
-        run_as_team(threads, lambda _: bool(_burn(np.float32(0.5))))
-        times.append(time.perf_counter() - start)
+    with ThreadPoolExecutor(threads) as pool:
+        for _ in range(20):
+            start = time.perf_counter()
+            list(pool.map(_burn, [np.float32(0.5)] * threads))
+            times.append(time.perf_counter() - start)
     return threads * TURNS * CHAINS * LANES * 2 / min(times)

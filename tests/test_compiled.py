@@ -17,7 +17,8 @@ from twins import (
 
 import glassnet as gn
 from glassnet.kernels.shuffling import fill_order
-from glassnet.training import dealing, plan
+from glassnet.training import dealing, plan, stepper
+from glassnet.training.strategy import Strategy
 
 widths = st.one_of(st.integers(2, 70), st.sampled_from([2, 15, 16, 17, 33, 65, 129]))
 sizes = st.lists(widths, min_size=3, max_size=5)
@@ -68,7 +69,7 @@ def fresh_plans():
 @pytest.mark.parametrize("by_weights", [False, True])
 @pytest.mark.parametrize("worth_dealing", [0, 20_000])
 def test_each_way_of_sharing_a_step(monkeypatch, fresh_plans, by_weights, worth_dealing):
-    monkeypatch.setattr(plan, "_suits_weights", lambda *_: by_weights)
+    monkeypatch.setattr(stepper, "choose_strategy", lambda job, batch, threads: Strategy(1e6, threads, by_weights))
     monkeypatch.setattr(dealing, "WORTH_DEALING", worth_dealing)
 
     @settings(max_examples=60)

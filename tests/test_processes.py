@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -38,14 +37,8 @@ def test_the_same_bits_from_many_python_threads_at_once(sizes, batch, threads):
 @pytest.mark.parametrize(("sizes", "batch"), SHAPES)
 def test_a_team_whose_helpers_never_come_gives_the_same_bits(monkeypatch, sizes, batch):
     expected = trained(sizes, batch, 3)
-    monkeypatch.setattr(program, "run_as_team", lambda members, job: job(0))
+    monkeypatch.setattr(program, "run_as_team", lambda members, job, **_: job(0, False))
     assert_same_weights(trained(sizes, batch, 3), expected)
-
-
-def test_no_thread_outlives_a_call():
-    before = threading.active_count()
-    trained(*SHAPES[0], threads=4)
-    assert threading.active_count() == before
 
 
 def test_joblib_workers_keep_to_their_share_of_the_cores():

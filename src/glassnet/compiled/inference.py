@@ -13,11 +13,10 @@ from glassnet.compiled.layout import choose_layout
 from glassnet.compiled.sharing import CALL_CYCLES, block_rows, blocks, row_cycles
 from glassnet.kernels.matrix import split
 from glassnet.kernels.operands import Buffer
+from glassnet.kernels.program import THREAD_CYCLES
 from glassnet.kernels.tape import Tape
 from glassnet.kernels.team import available_threads
 
-# A thread must have this much to do to be worth starting: about 150 µs.
-CYCLES_PER_THREAD = 500_000
 # Threads meet after this much work each, which lets one take over from a slower one.
 STEP_CYCLES = 2_000_000
 
@@ -112,7 +111,7 @@ def run_forward(
 
     per_row, block = row_cycles(architecture, training=False), block_rows(architecture, False)
     if threads is None:
-        worthwhile = int(rows * per_row / CYCLES_PER_THREAD)
+        worthwhile = int(rows * per_row / THREAD_CYCLES)
         threads = 1 if worthwhile < 2 else min(worthwhile, available_threads())
     # Steps of few different sizes, so that most calls find their programs already written.
     step = threads * block * max(1, int(STEP_CYCLES / (per_row * block)))
@@ -125,7 +124,7 @@ def run_forward(
             if left >= step
             else (threads * block, threads)
             if left >= threads * block
-            else (left, threads if left * per_row > threads * CYCLES_PER_THREAD else 1)
+            else (left, threads if left * per_row > threads * THREAD_CYCLES else 1)
         )
         part = slice(done, done + min(call, left // size * size))
         sweep = _sweep(architecture, size, x.strides, shares, objective)

@@ -42,9 +42,9 @@ _MINE, _DONE, _STALLED = range(3)
 
 
 @inlined
-def _settle(counters: int, ticket: int, patience: int) -> int:
+def _settle(counters: int, ticket: int, patience: int, limit: int) -> int:
     """Wait for a task to be finished, claiming it if nobody has after `patience` turns."""
-    for turn in range(_SPIN_LIMIT):
+    for turn in range(limit):
         if read_shared(counters + _FINISHED) > ticket:
             return _DONE
         if turn == patience and advance_shared(counters, ticket):
@@ -69,6 +69,7 @@ def _run(
     order: Any,
     board: Any,
     member: int,
+    has_napped: bool,
 ) -> bool:
     """True when all is done. False after a long wait: sleep, then call again."""
     bases = new_bases()
@@ -80,6 +81,7 @@ def _run(
     shares = tasks.shape[1]
     mode = flush_denormals()
     ticket, patience = 0, 0
+    limit = 2 * _PATIENCE if has_napped else _SPIN_LIMIT
     for step in range(len(steps)):
         first_phase, last_phase = steps[step, 0], steps[step, 1]
         step_row, noise_key = steps[step, 2], steps[step, 3]
@@ -89,7 +91,7 @@ def _run(
                 share = member + turn - (shares if member + turn >= shares else 0)
                 counters = _row(board, share)
                 if shares > 1:
-                    state = _settle(counters, ticket, patience if turn else 0)
+                    state = _settle(counters, ticket, patience if turn else 0, limit)
                     if state == _STALLED:
                         restore_denormals(mode)
                         return False
@@ -98,6 +100,7 @@ def _run(
                         patience = 0 if state == _MINE else _PATIENCE
                     if state == _DONE:
                         continue
+                    limit = _SPIN_LIMIT
                 bases[Buffer.COST.value] = _row(costs, share) + 8 * step
                 block = tasks[phase, share]
                 while code[block]:
@@ -137,5 +140,6 @@ def engine(dtype: np.dtype[np.floating]) -> Callable[..., bool]:
         *(word[::1], word[:, ::1], word[:, ::1], real[:, ::1], numba.float64[:, ::1]),
         *(real[::1], real[::1], real[::1], real[::1]),
         *(real[:, :], real[:, :], real[:, :], numba.uint32[::1], word[:, ::1], word),
+        numba.boolean,
     )
     return compiled(_run, signature, str(dtype))

@@ -9,10 +9,22 @@ from glassnet.kernels import target
 from glassnet.kernels.copying import read_copy
 from glassnet.kernels.operands import MAX_WISHES, Kernel, Operands
 from glassnet.kernels.staging import I64, Int, Pointer, Variable, builder, loop, subroutine, when
+from glassnet.kernels.vector import full_width
 
 # One line in this many multiply-adds is about what memory can give one core.
 PACE = 24
 MOST_AT_ONCE = 72
+
+
+def line_of(pointer: Pointer) -> int:
+    """How many of the numbers at `pointer` fill a cache line."""
+    return full_width(pointer) * target.CACHE_LINE // target.VECTOR_BYTES
+
+
+def prefetch_line(start: Pointer, length: int) -> None:
+    """Start a short run of numbers towards the cache."""
+    for offset in [*range(0, length, line_of(start)), length - 1]:
+        (start + offset).prefetch()
 
 
 def prefetch(operands: Operands) -> None:

@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 from glassnet.kernels import target
 from glassnet.kernels.operands import Grid, Kernel, Operands
-from glassnet.kernels.prefetching import grant_wishes
-from glassnet.kernels.staging import Int, Variable, loop, when
+from glassnet.kernels.prefetching import grant_wishes, line_of, prefetch_line
+from glassnet.kernels.staging import Int, Variable, choose, loop, when
 from glassnet.kernels.vector import (
     Vector,
     broadcast,
@@ -63,23 +63,29 @@ class Piece(NamedTuple):
 
 def outer(height: int, vectors: int, operands: Operands) -> None:
     c, a, b, extra = operands.matrices(4)
-    rows, columns, depth, finish = operands.numbers(4)
+    rows, columns, depth, finish, c_is_far = operands.numbers(5)
     lanes = full_width(c.start)
+    # A may be weights on their way from memory, so each turn asks for some of a later tile's.
+    a_has_rows = a.column_step.equals(1)
+    later = choose(a_has_rows, a.row_step * height, height + line_of(c.start))
+    later_step = choose(a_has_rows, height, a.column_step)
     for left in loop(columns, vectors * lanes):
         for top in loop(rows, height):
             grant_wishes(operands.wishes(), depth * (height * vectors))
+            with when(c_is_far.equals(1)):
+                for i in loop(height):
+                    prefetch_line(c.row(top + height + i) + left, vectors * lanes)
             sums = _zeros(c, height, vectors)
             for k in loop(depth):
+                (a.row(top) + later + k * later_step).prefetch()
                 b_row = [load(b.row(k) + left + j * lanes) for j in range(vectors)]
                 for i in range(height):
-                    a_ik = broadcast(a.at(top, k) + a.row_step * i)
-                    for j in range(vectors):
-                        sums[i][j].set(sums[i][j].get() + a_ik * b_row[j])
-            edge = columns - left - (vectors - 1) * lanes
+                    _accumulate(sums[i], broadcast(a.at(top, k) + a.row_step * i), b_row)
+            edges = [None] * (vectors - 1) + [columns - left - (vectors - 1) * lanes]
             pieces = [
-                Piece(top + i, left + j * lanes, sums[i][j].get(), edge if last else None)
+                Piece(top + i, left + j * lanes, sums[i][j].get(), edges[j])
                 for i in range(height)
-                for j, last in enumerate([False] * (vectors - 1) + [True])
+                for j in range(vectors)
             ]
             _finish(c, pieces, extra, finish)
 
@@ -87,20 +93,24 @@ def outer(height: int, vectors: int, operands: Operands) -> None:
 def inner(height: int, width: int, operands: Operands) -> None:
     c, a, b, extra = operands.matrices(4)
     rows, columns, depth, finish = operands.numbers(4)
+    lanes = full_width(c.start)
     for left in loop(columns, width):
         for top in loop(rows, height):
-            grant_wishes(operands.wishes(), depth * (height * width) // full_width(c.start))
+            grant_wishes(operands.wishes(), depth * (height * width) // lanes)
+            later = b.at(0, left + width + (top // height & width - 1))  # A later tile's column.
             sums = _zeros(c, height, width)
-            for k, count in sweep(depth, full_width(c.start)):
+            for k, count in sweep(depth, lanes):
+                (later + k).prefetch()
                 b_columns = [load(b.at(0, left + j) + k, count) for j in range(width)]
                 for i in range(height):
-                    a_row = load(a.row(top + i) + k, count)
-                    for j in range(width):
-                        sums[i][j].set(sums[i][j].get() + a_row * b_columns[j])
-            pieces = [
-                Piece(top + i, left + j, vector, None) for i, j, vector in _add_lanes(sums)
-            ]
+                    _accumulate(sums[i], load(a.row(top + i) + k, count), b_columns)
+            pieces = [Piece(top + i, left + j, total, None) for i, j, total in _add_lanes(sums)]
             _finish(c, pieces, extra, finish)
+
+
+def _accumulate(sums: list[Variable[Vector]], a: Vector, bs: list[Vector]) -> None:
+    for total, b in zip(sums, bs, strict=True):
+        total.set(total.get() + a * b)
 
 
 def _zeros(c: Grid, height: int, width: int) -> list[list[Variable[Vector]]]:

@@ -1,5 +1,6 @@
 """A finished program, and running it on real arrays."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from glassnet.kernels.team import run_as_team
 
 Array = NDArray[np.floating]
 
+# A thread must have this much to do to be worth starting: about 150 µs.
+THREAD_CYCLES = 500_000
 MAX_BLOCK_ROWS = 1024
 NO_ORDER = np.empty(0, np.uint32)
 _NO_BOARD = np.empty((0, 0), np.int64)
@@ -52,10 +55,12 @@ class Program:
         workspace: Array,
         data: tuple[Array, Array, Array],
         order: NDArray[np.uint32] = NO_ORDER,
+        step_cycles: float = math.inf,
     ) -> NDArray[np.float64]:
         """Run steps, each a row (first phase, last phase, first row, noise key).
 
         With an order, a step's rows are positions in it. Returns each share's tally of each step.
+        `step_cycles` is roughly how long a step takes, which tells whether threads are worth it.
         """
         costs = np.zeros((self.shares, len(steps)))
         arguments: tuple[Any, ...] = (
@@ -63,8 +68,12 @@ class Program:
             *(parameters, moments, workspace, self._ones, *data, order),
         )
         if self.shares == 1:
-            self._engine(*arguments, _NO_BOARD, 0)
+            self._engine(*arguments, _NO_BOARD, 0, False)
         else:
             board = np.zeros((self.shares, BOARD_WORDS), np.int64)
-            run_as_team(self.shares, lambda member: self._engine(*arguments, board, member))
+            run_as_team(
+                self.shares if len(steps) * step_cycles >= THREAD_CYCLES else 1,
+                lambda member, has_napped: self._engine(*arguments, board, member, has_napped),
+                has_long_waits=step_cycles >= 2 * THREAD_CYCLES,
+            )
         return costs

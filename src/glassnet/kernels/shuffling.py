@@ -38,14 +38,21 @@ def _stir(digit: Any, base: Any, other: Any, key: Any) -> Any:
 
 
 @inlined
+def _six_rounds(high: Any, low: Any, base: Any, key: Any) -> tuple[Any, Any]:
+    for pair in range(3):
+        keys = _scramble_64(key + np.uint64(pair))
+        low = _stir(low, base, high, np.uint32(keys))
+        high = _stir(high, base, low, np.uint32(keys >> np.uint64(32)))
+    return high, low
+
+
+@inlined
 def _permute(index: Any, base: Any, key: Any) -> Any:
     """A bijection of the numbers that have two digits in this base."""
     high = np.uint32(np.int32((np.float64(index) + 0.5) * (1 / base)))
-    low = np.uint32(index - high * base)
-    for round_number in range(3):
-        keys = _scramble_64(key + np.uint64(round_number))
-        low = _stir(low, base, high, np.uint32(keys))
-        high = _stir(high, base, low, np.uint32(keys >> np.uint64(32)))
+    high, low = _six_rounds(high, np.uint32(index - high * base), base, key)
+    if base < 64:  # Small digits mix slowly.
+        high, low = _six_rounds(high, low, base, ~key)
     return np.uint32(high * base + low)
 
 

@@ -81,7 +81,11 @@ class Int(Staged):
         return Staged(builder().icmp_signed("==", self.value, I64(other)))
 
     def at_most(self, limit: Int | int) -> Int:
-        return Int(builder().select((self < limit).value, self.value, Int.of(limit).value))
+        return choose(self < limit, self, limit)
+
+
+def choose(condition: Staged, then: Int | int, otherwise: Int | int) -> Int:
+    return Int(builder().select(condition.value, Int.of(then).value, Int.of(otherwise).value))
 
 
 class Pointer(Staged):

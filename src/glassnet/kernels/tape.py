@@ -4,7 +4,7 @@ All that depends on shapes is decided here, once, in Python: which kernel, which
 addresses. So the kernels know no shape, and a new network compiles nothing.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -117,20 +117,13 @@ class Tape:
         self, c: Matrix, a: Matrix, b: Matrix, finish: Finish = Finish.SET, extra: Matrix = ONES
     ) -> None:
         """c = finish(a b), in the cheapest form that the three layouts allow."""
-        ways = []
-        turned = (c.T, b.T, a.T, _TURNED.get(finish, finish))
-        for way in [(c, a, b, finish), turned]:
-            c, a, b, _ = way
-            size = (c.rows, c.columns, a.columns, self.lanes)
-            if not (c.rows and c.columns):
-                return
-            if _has_contiguous_rows(c):
-                if _has_contiguous_rows(b) and b.buffer is not Buffer.X:
-                    ways.append((tiling.outer_cost(*size), tiling.outer_regions(*_plane(size)), way))
-                if _has_contiguous_rows(a) and _has_contiguous_rows(b.T):
-                    ways.append((tiling.inner_cost(*size), tiling.inner_regions(*_plane(size)), way))
-        _, regions, (c, a, b, finish) = min(ways, key=lambda option: option[0])
-        for kernel, rows, columns in regions:
+        if not (c.rows and c.columns):
+            return
+        ways = [(c, a, b, finish), (c.T, b.T, a.T, _TURNED.get(finish, finish))]
+        options = [(cost, form, way) for way in ways for cost, form in self._forms(*way[:3])]
+        _, form, (c, a, b, finish) = min(options, key=lambda option: option[0])
+        c_is_far = finish is Finish.BLEND and c.rows * c.columns > 16_384 and a.columns >= 16
+        for kernel, rows, columns in form(c.rows, c.columns, self.lanes):
             shift = {Finish.ROW_BIAS: rows.start, Finish.COLUMN_BIAS: columns.start}.get(finish, 0)
             matrices = (
                 c.part(rows, columns),
@@ -138,7 +131,16 @@ class Tape:
                 b.part(columns=columns),
                 extra._replace(offset=extra.offset + shift),
             )
-            self._emit(kernel, matrices, len(rows), len(columns), a.columns, finish)
+            self._emit(kernel, matrices, len(rows), len(columns), a.columns, finish, c_is_far)
+
+    def _forms(self, c: Matrix, a: Matrix, b: Matrix) -> Iterator[tuple[float, tiling.Form]]:
+        size = (c.rows, c.columns, a.columns, self.lanes)
+        if _has_contiguous_rows(c):
+            # The outer form reads past B's last column, and the caller's x may end there.
+            if _has_contiguous_rows(b) and b.buffer is not Buffer.X:
+                yield tiling.outer_cost(*size), tiling.outer_regions
+            if _has_contiguous_rows(a) and _has_contiguous_rows(b.T):
+                yield tiling.inner_cost(*size), tiling.inner_regions
 
     def apply(
         self,
@@ -149,14 +151,13 @@ class Tape:
     ) -> None:
         """outputs = formula(*inputs, **numbers). All the matrices are laid out alike."""
         matrices = _along_lines([*inputs, *outputs])
-        rows, columns = matrices[0].rows, matrices[0].columns
         if isinstance(formula, Elementwise):
             if all(matrix.padded for matrix in matrices):
-                columns = round_up(columns, self.lanes)
-            if all(matrix.row_step == columns for matrix in matrices):
-                rows, columns = 1, rows * columns
+                columns = round_up(matrices[0].columns, self.lanes)
+                matrices = [matrix._replace(columns=columns) for matrix in matrices]
+            matrices = _joined(matrices)
         operands = [*matrices[: len(inputs)], *numbers, *matrices[len(inputs) :]]
-        self._emit(formula, operands, rows, columns)
+        self._emit(formula, operands, matrices[0].rows, matrices[0].columns)
 
     def copy(self, into: Matrix, source: Matrix, ordered: bool = False) -> None:
         """If `ordered`, the source's rows are those named by the order."""
@@ -164,8 +165,8 @@ class Tape:
             into, source = into.T, source.T
         if not _has_contiguous_rows(source) or (ordered and source.columns <= 2):
             kernel = "copy_singly"
-        elif not ordered and source.columns == 1 and source.row_step == into.row_step == 1:
-            kernel, into, source = "copy_rows", into.T, source.T
+        elif not ordered and into.row_step == source.row_step == source.columns and _has_contiguous_rows(into):
+            kernel, (into, source) = "copy_rows", _joined([into, source])
         else:
             kernel = "copy_rows" if into.column_step == 1 else "copy_turned"
         self._move(kernel, into, source, ordered)
@@ -194,7 +195,7 @@ class Tape:
 
     def tally(self, source: Matrix) -> None:
         """Add the matrix to the step's cost."""
-        (source,) = _along_lines([source])
+        (source,) = _joined(_along_lines([source]))
         self._emit("tally", [Matrix.line(Buffer.COST, 0), source], source.rows, source.columns)
 
     def dropout(self, a: Matrix, slope: Matrix, rate: float, salt: int) -> None:
@@ -214,12 +215,16 @@ class Tape:
             self._block += numbers
 
 
-def _plane(size: tuple[int, int, int, int]) -> tuple[int, int, int]:
-    return size[0], size[1], size[3]
-
-
 def _has_contiguous_rows(matrix: Matrix) -> bool:
     return matrix.column_step == 1 or matrix.columns == 1
+
+
+def _joined(matrices: list[Matrix]) -> list[Matrix]:
+    """Each as a single row, if the rows of all follow each other directly."""
+    rows, columns = matrices[0].rows, matrices[0].columns
+    if any(m.row_step != columns or not _has_contiguous_rows(m) for m in matrices):
+        return matrices
+    return [Matrix.line(matrix.buffer, matrix.offset, rows * columns) for matrix in matrices]
 
 
 def _along_lines(matrices: list[Matrix]) -> list[Matrix]:

@@ -1,7 +1,7 @@
 """How many threads to use, and running a job on them."""
 
+import _thread
 import os
-import threading
 import time
 from collections.abc import Callable
 from functools import cache
@@ -27,24 +27,31 @@ def _quota() -> int:
     return int(joblib.cpu_count())
 
 
-def run_as_team(members: int, job: Callable[[int], bool]) -> None:
-    """Call `job(member)` for each member at once, again after a nap whenever it returns False.
+def run_as_team(
+    members: int, job: Callable[[int, bool], bool], has_long_waits: bool = True
+) -> None:
+    """Call `job(member, has_napped)` for every member at once, until it returns True for the caller.
 
-    The caller is member 0. The others are threads that end with the job, so nothing is left to
-    share between calls or to lose in a fork.
+    The caller is member 0, and must be able to finish the job alone: it never waits for a helper to
+    start or to end. Helpers last only as long as the job, so there is nothing to share between
+    calls or to lose in a fork.
+
+    A job returns False to take a nap. If it has no long waits of its own, that means that a member
+    has lost its core, so a helper then stays away for longer and longer.
     """
 
     def work(member: int) -> None:
-        while not job(member):
-            time.sleep(50e-6)
+        nap, longest = (2e-3, 50e-3) if member and not has_long_waits else (25e-6, 200e-6)
+        has_napped = False
+        while not job(member, has_napped):
+            time.sleep(nap)
+            nap, has_napped = min(2 * nap, longest), True
 
-    helpers = []
     try:
         for member in range(1, members):
-            helper = threading.Thread(target=work, args=(member,), name=f"glassnet-{member}")
-            helper.start()
-            helpers.append(helper)
+            # `threading` would wait for each thread to start: milliseconds, on a busy machine.
+            _thread.start_new_thread(work, (member,))
         work(0)
-    finally:
-        for helper in helpers:
-            helper.join()
+    except BaseException:
+        work(0)  # Even Ctrl-C must not leave helpers writing to the caller's arrays.
+        raise

@@ -4,7 +4,7 @@ Costs are rough counts of cycles on a core that does two vector multiply-adds in
 choose between ways that give the same result, up to rounding.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from glassnet.kernels.product import INNER_TILES, OUTER_TILES
@@ -14,6 +14,9 @@ class Region(NamedTuple):
     kernel: str
     rows: range
     columns: range
+
+
+Form = Callable[[int, int, int], Iterator[Region]]
 
 
 def outer_cost(rows: int, columns: int, depth: int, lanes: int) -> float:

@@ -34,7 +34,7 @@ def step_by_rows(
             tape.allocated = start
             tape.new_block(share, first, count, repeats)
             following = count if first + count * repeats < part.stop else rows - first + part.start
-            ahead = range(following, following + min(len(part), most))
+            ahead = range(following, following + min(len(part), max(most, count)))
             if tape.shares > 1 and finish is Finish.SET:  # Other cores have just written these.
                 tape.prefetch(Matrix.line(Buffer.PARAMETERS, 0, job.architecture.length), gradually=True)
             _sum_gradient(Block(tape, job, count), sums[share].offset, finish, ahead)
@@ -46,9 +46,9 @@ def step_by_rows(
 
 def _runs(rows: range, most: int) -> list[tuple[int, int, int]]:
     """Like `blocks`, but the first and the last block stand alone, even if there are no rows."""
-    if len(rows) <= most:
+    if len(rows) <= 1.5 * most:
         return [(rows.start, len(rows), 1)]
-    last = (len(rows) - 1) % most + 1
+    last = (len(rows) - most // 2 - 1) % most + most // 2 + 1  # No block is very short.
     return [(rows.start, most, 1), *blocks(rows[most:-last], most), (rows.stop - last, last, 1)]
 
 
@@ -74,6 +74,26 @@ def _sum_gradient(block: Block, sums: int, finish: Finish, ahead: range) -> None
         tape.product(biases_of(*place), block.ones, delta[l], finish)  # BP3
         inputs = block.for_gradient(l, a[l], sizes[l + 1]) if l > 0 else x
         tape.product(weights_of(*place), delta[l].T, inputs, finish)  # BP4
+
+
+def holdings(tape: Tape, job: Job) -> list[tuple[int, Matrix]]:
+    """Each share, and a part of the parameters that it updates."""
+    length = job.architecture.length
+    parameters = Matrix.line(Buffer.PARAMETERS, 0, length)
+    parts = split(length, tape.shares, tape.line)
+    return [(share, parameters.part(columns=part)) for share, part in enumerate(parts)]
+
+
+def new_sums(tape: Tape, job: Job) -> list[Matrix]:
+    """Room for each share's gradient, with the instructions that give its gaps their zeros."""
+    architecture = job.architecture
+    sums = tape.reserve_for_each_share(architecture.length)
+    for share, gradient in enumerate(sums):
+        tape.resume(share)
+        for end in [*architecture.weight_starts[1:], *architecture.bias_starts, architecture.length]:
+            last_line = Matrix.line(Buffer.PARAMETERS, end - tape.line, tape.line)
+            tape.copy(gradient.part(columns=range(end - tape.line, end)), last_line)
+    return sums
 
 
 def _update(tape: Tape, job: Job, sums: list[Matrix]) -> None:

@@ -6,7 +6,6 @@ Shares wait for each other only where data passes between them, so with one shar
 backpropagation.
 """
 
-import os
 from collections.abc import Iterable
 
 from glassnet.compiled import formulas
@@ -51,7 +50,8 @@ class _Step:
         if layer > 0 and not deal.by_inputs[layer]:
             self._hand_over(deal.owners[layer], deal.owners[layer + 1])
         parts = []
-        for share, units, inputs, (w, *_) in deal.hands[layer]:
+        for hand in deal.hands[layer]:
+            share, units, inputs, (w, *_) = hand
             tape.resume(share)
             tape.keep_apart()
             if layer == 0:
@@ -61,7 +61,7 @@ class _Step:
                 a = block.a[layer].part(columns=inputs)
             if len(inputs) < block.sizes[layer]:
                 parts.append(z := block.new_like(layer + 1))
-            bias = b.part(columns=units) if inputs.start == 0 else None
+            bias = b.part(columns=units) if hand.has_biases else None
             weigh(tape, z.part(columns=units), a, w, bias)
         return parts or [z]
 
@@ -107,7 +107,7 @@ class _Step:
                 else:
                     parts.append(back := block.new_like(layer))
             self._step_weights(hand, delta, a, back)
-            if inputs.start == 0:
+            if hand.has_biases:
                 b = biases_of(self.job.architecture, layer).part(columns=units)
                 state = state_of(self.job.architecture, self.job.rule, b)
                 self._update(share, state, block.ones, delta, for_biases=True)  # BP3
@@ -129,8 +129,8 @@ class _Step:
             self._update(hand.share, state, group_delta.T, a, for_biases=False)
 
     def _groups(self, hand: Hand) -> list[range]:
-        least = 6 if self.block.rows < 16 else int(os.environ.get("GROUP", 48))
-        size = max(least, int(os.environ.get("GSIZE", 4096)) // len(hand.inputs) // 24 * 24)
+        least = 6 if self.block.rows < 16 else 48
+        size = max(least, 4096 // len(hand.inputs) // 24 * 24)
         units = range(len(hand.units))
         return [units[start : start + size] for start in units[::size]]
 

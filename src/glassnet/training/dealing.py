@@ -10,10 +10,11 @@ Each share owns some units of each layer, and a layer's weights follow them in o
 Units too few to be worth dealing out all belong to share 0.
 """
 
-import os
 from typing import NamedTuple
 
-from glassnet.compiled.forward import weights_of
+from glassnet.architecture import Architecture
+from glassnet.compiled.forward import biases_of, weights_of
+from glassnet.kernels import target
 from glassnet.kernels.matrix import Matrix, split
 from glassnet.kernels.tape import Tape
 from glassnet.training.backward import Job
@@ -21,6 +22,29 @@ from glassnet.training.updates import state_of
 
 # The fewest multiply-adds of a forward pass that are worth a meeting of the threads.
 WORTH_DEALING = 100_000
+
+
+class Ownership:
+    """Which share has which units."""
+
+    def __init__(self, architecture: Architecture, batch: int, shares: int) -> None:
+        sizes, layers = architecture.sizes, range(architecture.layers)
+        self.by_inputs = [shares > 1 and sizes[l] >= 2 * sizes[l + 1] for l in layers]
+        self.owners: list[dict[int, range]] = []
+        """For x and each layer's output, the columns that each share owns."""
+        for l, width in enumerate(sizes):
+            work = sizes[l - 1] if l > 0 and not self.by_inputs[l - 1] else 0
+            work += sizes[l + 1] if l in layers and self.by_inputs[l] else 0
+            work += 16 if l > 0 and batch >= 64 else 0  # The activation.
+            # Reading and updating a weight costs about as much as eight more rows would.
+            is_worthwhile = width * work * (batch + 8) >= WORTH_DEALING
+            line = target.CACHE_LINE // architecture.dtype.itemsize
+            parts = split(width, shares if is_worthwhile else 1, line)
+            self.owners.append({share: part for share, part in enumerate(parts) if part})
+
+    def dealt(self, layer: int) -> dict[int, range]:
+        """The inputs or the units by which each share has a layer's weights."""
+        return self.owners[layer if self.by_inputs[layer] else layer + 1]
 
 
 class Hand(NamedTuple):
@@ -32,47 +56,37 @@ class Hand(NamedTuple):
     state: list[Matrix]
     """The weights, then each of their moments."""
 
+    @property
+    def has_biases(self) -> bool:
+        return self.inputs.start == 0
 
-class Deal:
+
+class Deal(Ownership):
+    """Where each share finds its weights."""
+
     def __init__(self, tape: Tape, job: Job, batch: int) -> None:
-        self._tape, self._job, self._batch = tape, job, batch
-        self._sizes = sizes = job.architecture.sizes
-        layers = range(job.architecture.layers)
-        self.by_inputs = [tape.shares > 1 and sizes[l] >= float(os.environ.get("NARROW",2)) * sizes[l + 1] for l in layers]
-        self.owners = [self._owners(l) for l in range(len(sizes))]
-        """For x and each layer's output, the columns that each share owns."""
-        self._borrowed: list[tuple[int, Matrix, Matrix]] = []
-        self.hands = [self._hands(l) for l in layers]
+        super().__init__(job.architecture, batch, tape.shares)
+        self.holdings: list[tuple[int, Matrix]] = []
+        """Each share, and a part of the parameters that it updates."""
+        self.borrowed: list[tuple[int, Matrix, Matrix]] = []
+        """Each share, some parameters or moments, and its own copy, which lasts for a call."""
+        self.hands = [
+            [self._hand(tape, job, layer, *dealt) for dealt in self.dealt(layer).items()]
+            for layer in range(job.architecture.layers)
+        ]
 
-    def _owners(self, layer: int) -> dict[int, range]:
-        sizes, by_inputs = self._sizes, self.by_inputs
-        per_unit = sizes[layer - 1] if layer > 0 and not by_inputs[layer - 1] else 0
-        per_unit += sizes[layer + 1] if layer < len(by_inputs) and by_inputs[layer] else 0
-        if layer > 0 and self._batch >= 64:
-            per_unit += 16  # The activation.
-        # Reading and updating a weight costs about as much as eight more rows would.
-        is_worthwhile = sizes[layer] * per_unit * (self._batch + 8) >= int(os.environ.get("LEAST", WORTH_DEALING))
-        parts = split(sizes[layer], self._tape.shares if is_worthwhile else 1, self._tape.line)
-        return {share: part for share, part in enumerate(parts) if part}
-
-    def _hands(self, layer: int) -> list[Hand]:
-        architecture, tape = self._job.architecture, self._tape
-        w, hands = weights_of(architecture, layer), []
-        for share, own in self.owners[layer if self.by_inputs[layer] else layer + 1].items():
-            units, inputs = (range(w.rows), own) if self.by_inputs[layer] else (own, range(w.columns))
-            state = state_of(architecture, self._job.rule, w.part(units, inputs))
-            if len(inputs) < w.columns:
-                # Cores that wrote to the same rows of W would fight over them. Each takes a copy.
-                tape.keep_apart()
-                copies = [tape.matrix(len(units), len(inputs)) for _ in state]
-                self._borrowed += [(share, *pair) for pair in zip(state, copies, strict=True)]
-                state = copies
-            hands.append(Hand(share, units, inputs, state))
-        return hands
-
-    def write_copies(self, back: bool) -> None:
-        """A phase that makes the shares' own copies, or writes them back."""
-        self._tape.new_phase()
-        for share, original, copy in self._borrowed:
-            self._tape.resume(share)
-            self._tape.copy(*((original, copy) if back else (copy, original)))
+    def _hand(self, tape: Tape, job: Job, layer: int, share: int, own: range) -> Hand:
+        w = weights_of(job.architecture, layer)
+        units, inputs = (range(w.rows), own) if self.by_inputs[layer] else (own, range(w.columns))
+        state = state_of(job.architecture, job.rule, w.part(units, inputs))
+        self.holdings.append((share, state[0]))
+        if len(inputs) < w.columns:
+            # Cores that wrote to the same rows of W would fight over them.
+            tape.keep_apart()
+            copies = [tape.matrix(len(units), len(inputs)) for _ in state]
+            self.borrowed += [(share, *pair) for pair in zip(state, copies, strict=True)]
+            state = copies
+        hand = Hand(share, units, inputs, state)
+        if hand.has_biases:
+            self.holdings.append((share, biases_of(job.architecture, layer).part(columns=units)))
+        return hand

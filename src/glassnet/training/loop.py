@@ -22,7 +22,7 @@ from glassnet.network import MAX_THREADS, Network
 from glassnet.progress import Report, progress_bar
 from glassnet.training.backward import Job
 from glassnet.training.history import DivergenceError, History
-from glassnet.training.optimizers import Adam, Optimizer, State
+from glassnet.training.optimizers import Adam, Optimizer
 from glassnet.training.stepper import Stepper
 
 Callback = Callable[[Network, History], object]
@@ -94,22 +94,19 @@ def train(
     elif not isinstance(optimizer, Optimizer):
         raise ValueError(f"optimizer must be like SGD(0.1) or Adam(1e-3), but it is {optimizer!r}")
     optimizer.check()
-    net.require_finite()
     validate = None if validation is None else _validator(net, cost, validation, threads)
 
     # The order of the rows within one batch makes no difference.
     shuffled = bool(shuffle) and batch < rows
     rates = _dropout_rates(dropout, architecture.layers - 1)
     job = Job(architecture, Source.of(data.x), objective, optimizer.rule, rates, shuffled)
-    state = optimizer.state_for(net)
-    seed = state.seed if seed is None else seed
-    stepper = Stepper(net, optimizer, state, job, data, batch, seed, threads)
-    run = _Run(net, state, stepper, data.x, validate, patience, callback, started)
+    stepper = Stepper(net, optimizer, job, data, batch, seed, threads)
+    run = _Run(net, stepper, data.x, validate, patience, callback, started)
     try:
         with progress_bar("Training", epochs, progress) as report:
             return run.go(epochs, report)
     finally:
-        state.leave(net)
+        stepper.state.leave(net)
 
 
 class _Checkpoint(NamedTuple):
@@ -125,7 +122,6 @@ class _Run:
     def __init__(
         self,
         net: Network,
-        state: State,
         stepper: Stepper,
         x: Array,
         validate: Callable[[], float] | None,
@@ -133,7 +129,7 @@ class _Run:
         callback: Callback | None,
         started: float,
     ) -> None:
-        self.net, self.state, self.stepper, self.x = net, state, stepper, x
+        self.net, self.state, self.stepper, self.x = net, stepper.state, stepper, x
         self.validate, self.patience, self.callback = validate, patience, callback
         self.started = started
         self.history = History()
@@ -148,13 +144,14 @@ class _Run:
                 # Looking through x costs a good part of an epoch, so it waits until now: a NaN or
                 # an infinity there is sure to reach the first layer's weights.
                 examples.require_finite("x", self.x)
+                self.net.require_finite()
                 if count == 1:
                     raise DivergenceError(done + 1, history)
                 at_once = 1  # Go over the same ground again, to find the epoch.
                 continue
             if self.patience is not None and history.best_epoch == done:
                 best = self._checkpoint()
-            if self.callback is not None and self.callback(self.net, history) in (True, np.True_):
+            if self.callback is not None and _is_true(self.callback(self.net, history)):
                 break
             if self.patience is not None and done - (history.best_epoch or 0) >= self.patience:
                 break
@@ -164,19 +161,12 @@ class _Run:
 
     def _try_epochs(self, count: int, report: Report) -> bool:
         """Train and record, or change nothing and return False if a number stops being finite."""
-        history, checkpoint = self.history, self._checkpoint()
-        done = len(history.loss)
+        history, done = self.history, len(self.history.loss)
         note = f"epoch {done + 1}" + (f", loss {history.loss[-1]:.4g}" if done else "")
-        try:
-            with np.errstate(all="ignore"):
-                losses = self.stepper.run(count, lambda part: report(done + part, note))
-        finally:  # Ctrl-C too must leave a usable network.
-            is_finite = np.isfinite(self.net.storage).all() and np.isfinite(self.state.moments).all()
-            if not is_finite:
-                self._restore(checkpoint)
-        score = self.validate() if self.validate is not None and is_finite else 0.0
-        if not (is_finite and math.isfinite(losses.sum() + score)):
-            self._restore(checkpoint)
+        losses = self.stepper.run(count, lambda part: report(done + part, note))
+        score = 0.0 if self.validate is None or losses is None else self.validate()
+        if losses is None or not math.isfinite(score):
+            self.stepper.undo()
             return False
         history.loss += losses.tolist()
         if self.validate is not None:
@@ -193,6 +183,11 @@ class _Run:
     def _restore(self, checkpoint: _Checkpoint) -> None:
         state = self.state
         self.net.storage[...], state.moments[...], state.epochs, state.steps = checkpoint
+
+
+def _is_true(result: object) -> bool:
+    """A callback that ends in some other call's result has not asked to stop."""
+    return result is True or result is np.True_
 
 
 def _examples(

@@ -46,7 +46,8 @@ class State:
 
 
 def _signature(net: Network) -> tuple[Any, ...]:
-    return net.sizes, zlib.crc32(net.storage.data)
+    sample = net.storage[:: 1 + len(net.storage) // 1024]
+    return net.sizes, zlib.crc32(sample.tobytes() + net.biases[-1].tobytes())
 
 
 @dataclass(eq=False)
@@ -79,7 +80,7 @@ class Optimizer(ABC):
 
     def state_for(self, net: Network) -> State:
         if self.state is None or not self.state.belongs_to(net):
-            self.state = State(net.architecture.zeros(0), seed=zlib.crc32(net.weights[-1].data))
+            self.state = State(net.architecture.zeros(0), seed=_signature(net)[1])
         copies = rules.MOMENTS[self.rule]
         if len(self.state.moments) != copies * net.architecture.length:
             self.state.moments = net.architecture.zeros(copies)

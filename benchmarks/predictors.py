@@ -11,10 +11,6 @@ from glassnet.kernels.team import available_threads
 Predict = Callable[[np.ndarray], np.ndarray]
 
 
-def glassnet(w: Workload, rows: int) -> Predict:
-    return w.network()
-
-
 def onnxruntime(w: Workload, rows: int) -> Predict:
     """All graph optimisations, and one thread for a single row."""
     import onnxruntime
@@ -22,8 +18,13 @@ def onnxruntime(w: Workload, rows: int) -> Predict:
 
     nodes, constants, last = [], [], "x"
     for l, (weights, biases, activation) in enumerate(w.network().layers):
-        constants += [numpy_helper.from_array(weights, f"w{l}"), numpy_helper.from_array(biases, f"b{l}")]
-        nodes.append(helper.make_node("Gemm", [last, f"w{l}", f"b{l}"], [last := f"z{l}"], transB=1))
+        constants += [
+            numpy_helper.from_array(weights, f"w{l}"),
+            numpy_helper.from_array(biases, f"b{l}"),
+        ]
+        nodes.append(
+            helper.make_node("Gemm", [last, f"w{l}", f"b{l}"], [last := f"z{l}"], transB=1)
+        )
         if activation.name != "identity":
             nodes.append(helper.make_node(activation.name.title(), [last], [last := f"a{l}"]))
     inputs, outputs = (

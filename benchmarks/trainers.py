@@ -71,7 +71,9 @@ def jax(w: Workload, x: np.ndarray, y: np.ndarray) -> Epoch:
         return jax.lax.scan(step, state, (order, keys))[0]
 
     compiled = jax.jit(run, donate_argnums=0)
-    layers = [(jnp.array(weights.T), jnp.array(biases)) for weights, biases, _ in w.network().layers]
+    layers = [
+        (jnp.array(weights.T), jnp.array(biases)) for weights, biases, _ in w.network().layers
+    ]
     state, data = (layers, optimizer.init(layers)), (jnp.asarray(x), jnp.asarray(y))
     rng = np.random.default_rng(0)
 

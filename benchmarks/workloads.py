@@ -49,14 +49,18 @@ class Workload(NamedTuple):
     def __str__(self) -> str:
         dropout = f", dropout {self.dropout}" if self.dropout else ""
         sizes = "-".join(map(str, self.sizes))
-        return f"{sizes} {self.activation}, {self.loss}, {self.optimizer}, batch {self.batch}{dropout}"
+        return (
+            f"{sizes} {self.activation}, {self.loss}, {self.optimizer}, batch {self.batch}{dropout}"
+        )
 
 
 NAMED = {
     "nielsen": Workload((784, 30, 10), "sigmoid", "sigmoid", "quadratic", "sgd", 10, 50_000),
     "surface": Workload((2, 32, 32, 1), "relu", "identity", "quadratic", "adam", 32, 64_000),
     "default": Workload((20, 100, 1), "relu", "identity", "quadratic", "adam", 200, 100_000),
-    "tabular": Workload((54, 128, 128, 7), "relu", "softmax", "cross_entropy", "adam", 256, 102_400),
+    "tabular": Workload(
+        (54, 128, 128, 7), "relu", "softmax", "cross_entropy", "adam", 256, 102_400
+    ),
     "wide": Workload((784, 512, 512, 10), "relu", "softmax", "cross_entropy", "adam", 128, 12_800),
 }
 
@@ -91,4 +95,6 @@ def draw(rng: np.random.Generator) -> Workload:
     workload = Workload(sizes, activation, output, loss, optimizer, batch, batch, dropout)
     # Enough steps for an epoch of a few hundredths of a second.
     steps = 5e9 / (workload.flops_per_row * (batch + 16) + 2e5)
-    return workload._replace(rows=batch * (1 if is_whole_set else int(max(2, min(steps, 5e4 / batch)))))
+    return workload._replace(
+        rows=batch * (1 if is_whole_set else int(max(2, min(steps, 5e4 / batch))))
+    )

@@ -2,7 +2,9 @@ import numpy as np
 
 
 def idx_bytes(array, code=0x08):
-    return bytes([0, 0, code, array.ndim]) + np.array(array.shape, ">u4").tobytes() + array.tobytes()
+    return (
+        bytes([0, 0, code, array.ndim]) + np.array(array.shape, ">u4").tobytes() + array.tobytes()
+    )
 
 
 def write_idx(folder, prefix, images, labels):

@@ -47,7 +47,9 @@ def test_delta_is_the_effect_of_nudging_one_examples_z():
     net, x, y = problem(0, [3, 4, 5, 2], rows=3)
     delta = net.backprop(x, y).delta
     for row, layer in np.ndindex(3, 3):
-        nudged = central_differences(lambda r=row: net.backprop(x[r], y[[r]]).cost, net.biases[layer])
+        nudged = central_differences(
+            lambda r=row: net.backprop(x[r], y[[r]]).cost, net.biases[layer]
+        )
         np.testing.assert_allclose(delta[layer][row], nudged, atol=1e-8)
 
 

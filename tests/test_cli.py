@@ -9,7 +9,9 @@ import glassnet as gn
 
 @pytest.fixture
 def command(python, tmp_path):
-    return lambda *arguments, **options: python("-m", "glassnet", *arguments, cwd=tmp_path, **options)
+    return lambda *arguments, **options: python(
+        "-m", "glassnet", *arguments, cwd=tmp_path, **options
+    )
 
 
 @pytest.fixture

@@ -69,7 +69,9 @@ def fresh_plans():
 @pytest.mark.parametrize("by_weights", [False, True])
 @pytest.mark.parametrize("worth_dealing", [0, 20_000])
 def test_each_way_of_sharing_a_step(monkeypatch, fresh_plans, by_weights, worth_dealing):
-    monkeypatch.setattr(stepper, "choose_strategy", lambda job, batch, threads: Strategy(1e6, threads, by_weights))
+    monkeypatch.setattr(
+        stepper, "choose_strategy", lambda job, batch, threads: Strategy(1e6, threads, by_weights)
+    )
     monkeypatch.setattr(dealing, "WORTH_DEALING", worth_dealing)
 
     @settings(max_examples=60)
@@ -77,7 +79,9 @@ def test_each_way_of_sharing_a_step(monkeypatch, fresh_plans, by_weights, worth_
     def check(seed, sizes, keep, batch, dtype, threads, data):
         net, x, y = problem(seed, sizes[:keep], rows_for(batch), "silu", "softmax", dtype=dtype)
         optimizer = OPTIMIZERS[data.draw(st.sampled_from(list(OPTIMIZERS)))](l2=0.01)
-        assert_follows_trace(net, x, y.argmax(1), "cross_entropy", optimizer, batch, threads=threads)
+        assert_follows_trace(
+            net, x, y.argmax(1), "cross_entropy", optimizer, batch, threads=threads
+        )
 
     check()
 
@@ -85,7 +89,13 @@ def test_each_way_of_sharing_a_step(monkeypatch, fresh_plans, by_weights, worth_
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(
     ("sizes", "batch"),
-    [([1, 1], 1), ([1, 1, 1], 5), ([2500, 40, 3], 7), ([2500, 300, 1100, 3], 70), ([3, 2, 700], 33)],
+    [
+        ([1, 1], 1),
+        ([1, 1, 1], 5),
+        ([2500, 40, 3], 7),
+        ([2500, 300, 1100, 3], 70),
+        ([3, 2, 700], 33),
+    ],
 )
 def test_extreme_shapes(sizes, batch, threads):
     net, x, y = problem(0, sizes, rows_for(batch))
@@ -152,7 +162,9 @@ def test_validation_loss_is_the_traced_cost(output, loss):
 @settings(max_examples=15)
 @given(seeds, sizes, st.one_of(batches, st.integers(300, 3000)), dtypes, threads, st.booleans())
 def test_outputs_equal_the_trace(activation, seed, sizes, rows, dtype, threads, softmax):
-    net, x, _ = problem(seed, sizes, rows, activation, "softmax" if softmax else activation, dtype=dtype)
+    net, x, _ = problem(
+        seed, sizes, rows, activation, "softmax" if softmax else activation, dtype=dtype
+    )
     tolerance = 1e-12 if dtype == "f8" else 2e-5
     expected = net.trace(x).output
     np.testing.assert_allclose(net(x, threads=threads), expected, atol=tolerance, rtol=tolerance)

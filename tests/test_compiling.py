@@ -13,7 +13,9 @@ COUNT_COMPILATIONS = """if True:
         {}
     print(len(compilations.buffer))
 """
-SHUFFLE = "import numpy, glassnet.kernels.shuffling as s; s.fill_order(numpy.empty(3, 'u4'), 3, 0, 0)"
+SHUFFLE = (
+    "import numpy, glassnet.kernels.shuffling as s; s.fill_order(numpy.empty(3, 'u4'), 3, 0, 0)"
+)
 
 
 @pytest.fixture
@@ -37,7 +39,7 @@ def test_importing_loads_nothing_heavy(python):
     script = """if True:
         import sys, glassnet as gn, glassnet.cli
         gn.Network([2, 3, 1]).backprop([[1, 2]], [1]), gn.Adam(), gn.load, gn.datasets.xor()
-        print([m for m in ("numba", "llvmlite", "sklearn", "scipy", "matplotlib") if m in sys.modules])
+        print(sorted({"numba", "llvmlite", "sklearn", "scipy", "matplotlib"} & set(sys.modules)))
     """
     assert python("-c", script).stdout == "[]\n"
     assert all(getattr(glassnet, name) for name in glassnet.__all__)
@@ -55,7 +57,9 @@ def test_only_an_edit_compiles_again(python, install):
 
     definitions = package / "activations.py"
     definitions.write_bytes(definitions.read_bytes().replace(b"LEAK = 0.01", b"LEAK = 0.25"))
-    leaky = "assert gn.Network.from_weights([[[1]]], [[0]], output='leaky_relu', dtype='f4')(-4) == -1"
+    leaky = (
+        "assert gn.Network.from_weights([[[1]]], [[0]], output='leaky_relu', dtype='f4')(-4) == -1"
+    )
     assert compiles(python, leaky, env)
 
     with (package / "kernels" / "target.py").open("a") as file:

@@ -84,7 +84,9 @@ def test_digits():
     assert not {row.tobytes() for row in parts[1]} & {row.tobytes() for row in parts[2]}
 
 
-@pytest.mark.parametrize("name", ["spiral", "circles", "blobs", "moons", "xor", "wave", "steps", "peaks"])
+@pytest.mark.parametrize(
+    "name", ["spiral", "circles", "blobs", "moons", "xor", "wave", "steps", "peaks"]
+)
 def test_each_toy_set_can_be_learnt(name):
     make = getattr(gn.datasets, name)
     (x, y), (test_x, test_y) = make(), make(seed=1)

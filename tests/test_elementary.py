@@ -24,7 +24,9 @@ def compute(name, x):
     tape = Tape(x.dtype, 1, compile_library("test", {k: k for k in KERNELS.values()}, x.dtype))
     tape.new_phase()
     tape.new_block(0)
-    tape.apply(KERNELS[name], [Matrix.line(Buffer.X, 0, len(x))], [Matrix.line(Buffer.Y, 0, len(x))])
+    tape.apply(
+        KERNELS[name], [Matrix.line(Buffer.X, 0, len(x))], [Matrix.line(Buffer.Y, 0, len(x))]
+    )
     x, y = x.reshape(1, -1), np.empty_like(x).reshape(1, -1)
     tape.program().run(np.array([[0, 1, 0, 0]]), x, x[0], x[0], x[0], (x, y, x))
     return y[0]

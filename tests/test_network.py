@@ -71,7 +71,8 @@ def test_a_bad_edit_changes_nothing():
 
 
 @pytest.mark.parametrize(
-    "duplicate", [gn.Network.copy, copy.copy, copy.deepcopy, lambda n: pickle.loads(pickle.dumps(n))]
+    "duplicate",
+    [gn.Network.copy, copy.copy, copy.deepcopy, lambda n: pickle.loads(pickle.dumps(n))],
 )
 def test_copies_are_whole_and_independent(duplicate):
     net, x, _ = problem(0, [3, 4, 5, 2], 6, ["gelu", "relu"], "softmax", dtype="f4")

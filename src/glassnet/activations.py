@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glassnet.arrays import Array
+from glassnet.arrays import Values
 from glassnet.checks import look_up
 
 LEAK = 0.01
@@ -18,57 +18,57 @@ LEAK = 0.01
 @dataclass(frozen=True, eq=False)
 class Activation:
     name: str
-    value: Callable[[Array], Array]
+    value: Callable[[Values], Values]
     """a = σ(z)"""
-    slope: Callable[[Array, Array], Array]
+    slope: Callable[[Values, Values], Values]
     """σ′(z), given z and a. At a joint it is the slope on the flat side."""
     rectifies: bool = False
     """Whether it passes about half of its input, which decides the starting weights' size."""
     steepest: float = 1.0
     """The largest σ′, against which a unit counts as saturated."""
 
-    def backward(self, gradient: Array, z: Array, a: Array) -> Array:
+    def backward(self, gradient: Values, z: Values, a: Values) -> Values:
         """∂C/∂z from ∂C/∂a."""
         if self is SOFTMAX:
             return softmax_backward(gradient, a)
         return gradient * self.slope(z, a)
 
 
-def sigmoid(z: Array) -> Array:
+def sigmoid(z: Values) -> Values:
     small = np.exp(-np.abs(z))  # Never overflows.
     return np.where(z < 0, small, 1) / (1 + small)
 
 
-def softplus(z: Array) -> Array:
+def softplus(z: Values) -> Values:
     return np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
 
 
-def softmax(z: Array) -> Array:
+def softmax(z: Values) -> Values:
     odds = np.exp(z - z.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def softmax_backward(gradient: Array, a: Array) -> Array:
+def softmax_backward(gradient: Values, a: Values) -> Values:
     """Each softmax output depends on every z, so a Jacobian stands in for the Hadamard product."""
     return a * (gradient - (gradient * a).sum(axis=1, keepdims=True))
 
 
-def _step(z: Array, low: float = 0.0) -> Array:
+def _step(z: Values, low: float = 0.0) -> Values:
     """1 where z > 0, and `low` elsewhere."""
     return np.where(z > 0, np.ones_like(z), low)
 
 
-def _normal_cdf(z: Array) -> Array:
+def _normal_cdf(z: Values) -> Values:
     from scipy.special import ndtr
 
     return ndtr(z)
 
 
-def _gelu_slope(z: Array, a: Array) -> Array:
+def _gelu_slope(z: Values, a: Values) -> Values:
     return _normal_cdf(z) + z * np.exp(-0.5 * z * z) * (2 * np.pi) ** -0.5
 
 
-def _sigmoid_slope(z: Array, a: Array) -> Array:
+def _sigmoid_slope(z: Values, a: Values) -> Values:
     return a * (1 - a)
 
 

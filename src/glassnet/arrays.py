@@ -8,4 +8,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 """Numbers in a network's floating-point type."""
 
+Values: TypeAlias = Any
+"""What a formula works on: an array in the traced pass, and SIMD vectors in the compiled one."""
+
 FloatType: TypeAlias = np.dtype[np.floating]

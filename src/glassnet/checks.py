@@ -24,7 +24,11 @@ def _letters(name: str) -> str:
 
 
 def whole_number(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+    if (
+        not isinstance(value, Integral)
+        or isinstance(value, bool)
+        or not least <= int(value) <= most
+    ):
         allowed = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
         raise ValueError(f"{name} must be a whole number {allowed}, but it is {value!r}")
     return int(value)

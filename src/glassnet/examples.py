@@ -35,7 +35,9 @@ def require_finite(name: str, values: Array) -> None:
         if not finite.all():
             first, *rest = np.argwhere(~finite)[0].tolist()
             place = (start + first, *rest)
-            kind = "NaN" if np.isnan(values[place]) else f"infinite, or too large for {values.dtype}"
+            kind = (
+                "NaN" if np.isnan(values[place]) else f"infinite, or too large for {values.dtype}"
+            )
             raise ValueError(f"{name}{list(place)} is {kind}; every value must be a finite number")
 
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from glassnet.activations import SOFTMAX, Activation, sigmoid, softplus
-from glassnet.arrays import Array
+from glassnet.arrays import Values
 from glassnet.checks import look_up
 
-CostFormula = Callable[[Array, Array], tuple[Array, Array]]
+CostFormula = Callable[[Values, Values], tuple[Values, Values]]
 
 # Past this log-rate (10¹³ events) the Poisson cost goes on in a straight line and stays finite.
 LARGEST_LOG_RATE = 30.0
@@ -29,23 +29,23 @@ class Loss:
     target_range: tuple[float, float] = (-np.inf, np.inf)
 
 
-def quadratic(a: Array, y: Array) -> tuple[Array, Array]:
+def quadratic(a: Values, y: Values) -> tuple[Values, Values]:
     """½ (a − y)²"""
     return 0.5 * (a - y) * (a - y), a - y
 
 
-def absolute(a: Array, y: Array) -> tuple[Array, Array]:
+def absolute(a: Values, y: Values) -> tuple[Values, Values]:
     """|a − y|"""
     return np.abs(a - y), np.sign(a - y)
 
 
-def huber(a: Array, y: Array) -> tuple[Array, Array]:
+def huber(a: Values, y: Values) -> tuple[Values, Values]:
     """Quadratic up to an error of 1, and straight beyond."""
     slope = np.clip(a - y, -1, 1)
     return slope * (a - y - 0.5 * slope), slope
 
 
-def softmax_cross_entropy(z: Array, y: Array) -> tuple[Array, Array]:
+def softmax_cross_entropy(z: Values, y: Values) -> tuple[Values, Values]:
     """−y ln a"""
     shifted = z - z.max(axis=1, keepdims=True)
     total = np.exp(shifted).sum(axis=1, keepdims=True)
@@ -53,19 +53,19 @@ def softmax_cross_entropy(z: Array, y: Array) -> tuple[Array, Array]:
     return y * (np.log(total) - shifted), np.exp(shifted) * scale - y
 
 
-def sigmoid_cross_entropy(z: Array, y: Array) -> tuple[Array, Array]:
+def sigmoid_cross_entropy(z: Values, y: Values) -> tuple[Values, Values]:
     """−y ln a − (1 − y) ln(1 − a)"""
     return y * softplus(-z) + (1 - y) * softplus(z), sigmoid(z) - y
 
 
-def log_rate_poisson(z: Array, y: Array) -> tuple[Array, Array]:
+def log_rate_poisson(z: Values, y: Values) -> tuple[Values, Values]:
     """λ − y ln λ, where the rate λ is eᶻ."""
     capped = np.minimum(z, LARGEST_LOG_RATE)
     rate = np.exp(capped)
     return rate * (1 + (z - capped)) - y * z, rate - y
 
 
-def softplus_poisson(z: Array, y: Array) -> tuple[Array, Array]:
+def softplus_poisson(z: Values, y: Values) -> tuple[Values, Values]:
     """λ − y ln λ, where the rate λ is softplus(z)."""
     # Below −40, softplus(z) is eᶻ to the last bit, so its logarithm falls as z does.
     floored = np.maximum(z, -40)

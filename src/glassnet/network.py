@@ -249,7 +249,9 @@ class LayerArrays(list[Array]):
 
     def __setitem__(self, index: Any, values: Any) -> None:
         chosen = range(len(self))[index]
-        layers, values = (chosen, list(values)) if isinstance(index, slice) else ([chosen], [values])
+        layers, values = (
+            (chosen, list(values)) if isinstance(index, slice) else ([chosen], [values])
+        )
         if len(values) != len(layers):
             raise ValueError(f"{len(layers)} arrays of {self._name} are needed, not {len(values)}")
         checked = [self._checked(l, value) for l, value in zip(layers, values, strict=True)]

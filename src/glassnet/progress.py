@@ -19,6 +19,8 @@ def progress_bar(title: str, total: float, wanted: bool) -> Iterator[Report]:
 
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
     console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
         task = bar.add_task(title, total=total, note="")
         yield lambda done, note: bar.update(task, completed=done, note=note)

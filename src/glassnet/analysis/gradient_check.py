@@ -122,4 +122,6 @@ def check_gradients(
 
 def _jumps(above: Array, below: Array) -> bool:
     """Whether a slope changed by far more than a tiny nudge changes a smooth one."""
-    return bool((np.abs(above - below) > 0.25 * np.maximum(np.abs(above), np.abs(below)) + 1e-3).any())
+    return bool(
+        (np.abs(above - below) > 0.25 * np.maximum(np.abs(above), np.abs(below)) + 1e-3).any()
+    )

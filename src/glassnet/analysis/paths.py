@@ -37,8 +37,12 @@ class PathSum:
     """The same gradient by backpropagation."""
 
     def __repr__(self) -> str:
-        lines = [f"{self.count:,} paths add up to {self.total:.6g}; backprop gives {self.backprop:.6g}"]
-        lines += [f"  {p.value:>+12.4g}  via units {' → '.join(map(str, p.units))}" for p in self.paths]
+        lines = [
+            f"{self.count:,} paths add up to {self.total:.6g}; backprop gives {self.backprop:.6g}"
+        ]
+        lines += [
+            f"  {p.value:>+12.4g}  via units {' → '.join(map(str, p.units))}" for p in self.paths
+        ]
         if unlisted := self.count - len(self.paths):
             rest = self.total - sum(path.value for path in self.paths)
             lines.append(f"  {rest:>+12.4g}  via {unlisted:,} others")
@@ -93,7 +97,10 @@ def gradient_paths(
     first, last = trace.input_to(layer)[0, k], gradients.delta[-1][0]
     values, ends = np.full((1, 1), first), slice(j, j + 1)
     for link in links:
-        values, ends = (values[:, :, np.newaxis] * link[ends]).reshape(-1, link.shape[1]), slice(None)
+        values, ends = (
+            (values[:, :, np.newaxis] * link[ends]).reshape(-1, link.shape[1]),
+            slice(None),
+        )
     values = (values * last[ends]).ravel()
 
     def path(index: int) -> Path:
@@ -113,7 +120,9 @@ def gradient_paths(
 
 def _checked_weight(net: Network, weight: tuple[int, int, int]) -> tuple[int, int, int]:
     if np.shape(weight) != (3,):
-        raise ValueError(f"weight must be (l, j, k), for net.weights[l][j, k], but it is {weight!r}")
+        raise ValueError(
+            f"weight must be (l, j, k), for net.weights[l][j, k], but it is {weight!r}"
+        )
     layer = whole_number("the weight's layer l", weight[0], 0, len(net.weights) - 1)
     units, inputs = net.weights[layer].shape
     j = whole_number("the weight's unit j", weight[1], 0, units - 1)

@@ -4,7 +4,7 @@ from functools import cache
 
 from glassnet import activations
 from glassnet.activations import HIDDEN, SOFTMAX, Activation
-from glassnet.arrays import Array, FloatType
+from glassnet.arrays import FloatType, Values
 from glassnet.kernels.formulas import Elementwise, PerExample
 from glassnet.kernels.library import compile_library
 from glassnet.losses import LOSSES, CostFormula
@@ -13,7 +13,7 @@ FormulaKernel = Elementwise | PerExample
 
 
 def _with_slope(activation: Activation) -> Elementwise:
-    def formula(z: Array) -> tuple[Array, Array]:
+    def formula(z: Values) -> tuple[Values, Values]:
         a = activation.value(z)
         return a, activation.slope(z, a)
 

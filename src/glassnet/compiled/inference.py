@@ -9,9 +9,9 @@ from glassnet.architecture import Architecture
 from glassnet.arrays import Array
 from glassnet.compiled import formulas
 from glassnet.compiled.forward import Objective, Source, biases_of, output_error, weigh, weights_of
-from glassnet.compiled.layout import choose_layout
+from glassnet.compiled.layout import choose_layout, first_layer_wants_packing
 from glassnet.compiled.sharing import CALL_CYCLES, block_rows, blocks, row_cycles
-from glassnet.kernels.matrix import split
+from glassnet.kernels.matrix import Matrix, split
 from glassnet.kernels.operands import Buffer
 from glassnet.kernels.program import THREAD_CYCLES
 from glassnet.kernels.tape import Tape
@@ -37,36 +37,48 @@ class Sweep:
         objective: Objective | None = None,
     ) -> None:
         self._architecture, self._objective = architecture, objective
-        self._x = Source(architecture.sizes[0], *(s // architecture.dtype.itemsize for s in x_strides))
+        itemsize = architecture.dtype.itemsize
+        self._x = Source(architecture.sizes[0], *(stride // itemsize for stride in x_strides))
         tape = Tape(architecture.dtype, shares, formulas.addresses(architecture.dtype))
         tape.new_phase()
+        most = block_rows(architecture, training=False)
         for share, part in enumerate(split(rows, shares, tape.line)):
+            packed = None
+            if len(part) >= 2 * most and first_layer_wants_packing(
+                architecture.sizes, most, tape.lanes
+            ):
+                w = weights_of(architecture, 0)
+                tape.new_block(share)
+                tape.copy(packed := tape.matrix(w.rows, w.columns, by_columns=True), w)
             start = tape.allocated
-            for first, count, repeats in blocks(part, block_rows(architecture, training=False)):
+            for first, count, repeats in blocks(part, most):
                 tape.allocated = start
                 tape.new_block(share, first, count, repeats)
-                self._write_block(tape, count)
+                self._write_block(tape, count, packed)
             tape.allocated = tape.workspace
+            tape.keep_apart()
         self._program = tape.program()
         self._rows = rows
         self._one_step = np.array([[0, 1, 0, 0]], np.int64)
         self._nothing = np.empty((0, 0), architecture.dtype)
 
-    def _write_block(self, tape: Tape, rows: int) -> None:
-        architecture = self._architecture
-        turn, _ = choose_layout(architecture.sizes, rows, tape.lanes, training=False)
+    def _write_block(self, tape: Tape, rows: int, packed: Matrix | None) -> None:
+        architecture, sizes = self._architecture, self._architecture.sizes
+        # With packed weights the first z lies by example, and stands in for x in the layout.
+        first = 0 if packed is None else 1
+        turn = first + choose_layout(sizes[first:], rows, tape.lanes, training=False)[0]
         a = x = self._x.rows(Buffer.X, rows)
-        if turn == 0 or x.column_step != 1:
-            a = tape.matrix(rows, x.columns, by_columns=turn == 0)
-            tape.copy(a, x)
-        if rows > FEW_ROWS:
-            tape.prefetch_rows(x, range(rows, 2 * rows), ordered=False)
         for layer, activation in enumerate(architecture.activations):
-            units = architecture.sizes[layer + 1]
-            z = tape.matrix(rows, units, by_columns=layer + 1 >= turn)
-            weigh(tape, z, a, weights_of(architecture, layer), biases_of(architecture, layer))
+            if layer == first and (turn == first or a.column_step != 1):
+                a, source = tape.matrix(rows, a.columns, by_columns=turn == first), a
+                tape.copy(a, source)
+            if layer == 0 and packed is None and rows > FEW_ROWS:
+                tape.prefetch_rows(x, range(rows, 2 * rows), ordered=False)
+            z = tape.matrix(rows, sizes[layer + 1], by_columns=layer + 1 >= turn and layer >= first)
+            w = packed if packed and layer == 0 else weights_of(architecture, layer)
+            weigh(tape, z, a, w, biases_of(architecture, layer))
             if self._objective is None and layer == 0:
-                tape.tally(min(a, z, key=lambda matrix: matrix.columns))
+                tape.tally(z if packed or z.columns < a.columns else a)
             if self._objective is not None and layer == architecture.layers - 1:
                 output_error(tape, architecture, self._objective, z, ordered=False)
                 return
@@ -119,13 +131,8 @@ def run_forward(
     total, done = 0.0, 0
     while done < rows:
         left = rows - done
-        size, shares = (
-            (step, threads)
-            if left >= step
-            else (threads * block, threads)
-            if left >= threads * block
-            else (left, threads if left * per_row > threads * THREAD_CYCLES else 1)
-        )
+        size = next((size for size in (step, threads * block) if size <= left), left)
+        shares = threads if left * per_row > threads * THREAD_CYCLES or size == step else 1
         part = slice(done, done + min(call, left // size * size))
         sweep = _sweep(architecture, size, x.strides, shares, objective)
         total += sweep.run(parameters, x[part], y[part], weights[part])

@@ -6,6 +6,8 @@ many are on a small batch. The products allow any first few layers to lie by exa
 by unit. The outputs always lie by unit, where a softmax needs no sums across lanes.
 """
 
+from itertools import pairwise
+
 from glassnet.kernels.tiling import inner_cost, outer_cost, turning_cost
 
 _ACTIVATION_COST = 3
@@ -17,12 +19,21 @@ def gradient_wants_turning(inputs: int, units: int, rows: int, lanes: int) -> bo
     return turned < inner_cost(units, inputs, rows, lanes)
 
 
+def first_layer_wants_packing(sizes: tuple[int, ...], rows: int, lanes: int) -> bool:
+    """Whether prediction should turn the first weights once, and then read x where it lies."""
+    packed = (
+        outer_cost(rows, sizes[1], sizes[0], lanes)
+        + choose_layout(sizes[1:], rows, lanes, False)[1]
+    )
+    return len(sizes) > 2 and packed < choose_layout(sizes, rows, lanes, training=False)[1]
+
+
 def choose_layout(
     sizes: tuple[int, ...], rows: int, lanes: int, training: bool
 ) -> tuple[int, float]:
     """How many layers should take their inputs by example, and the cycles that the pass takes."""
     by_example, by_unit = [], []
-    for layer, (inputs, units) in enumerate(zip(sizes, sizes[1:], strict=False)):
+    for layer, (inputs, units) in enumerate(pairwise(sizes)):
         example = inner_cost(rows, units, inputs, lanes)
         unit = outer_cost(units, rows, inputs, lanes)
         if layer == 0:

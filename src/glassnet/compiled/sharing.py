@@ -10,11 +10,10 @@ from glassnet.kernels import target
 # Compiled code cannot be interrupted, so a call returns after about this much work: 30 ms or so.
 CALL_CYCLES = 100_000_000
 
+
 @lru_cache(maxsize=256)
 def block_rows(architecture: Architecture, training: bool) -> int:
     """The most rows to take through the layers together."""
-    import os
-    if "BLOCK" in os.environ: return int(os.environ["BLOCK"])
     # Training wants more, since each block's gradient is added to sums that may be out of cache.
     return (128 if training else 64) * (2 if sum(architecture.sizes) <= 64 else 1)
 

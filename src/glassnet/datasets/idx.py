@@ -52,7 +52,9 @@ def _find(folder: Path, part: str, kind: str) -> Path:
     files = [path / path.name if path.is_dir() else path for path in files]
     files = [path for path in files if path.is_file()]
     if not files:
-        example = f"{'train' if part == 'train' else 't10k'}-{kind}-idx{3 if kind == 'images' else 1}"
+        example = (
+            f"{'train' if part == 'train' else 't10k'}-{kind}-idx{3 if kind == 'images' else 1}"
+        )
         raise FileNotFoundError(
             f"{folder} has no IDX file of {part} {kind}, such as {example}-ubyte.gz"
         )

@@ -32,46 +32,43 @@ def _integer_type(x: Vector) -> Any:
     return ir.VectorType(ir.IntType(x.bits), x.lanes)
 
 
-def _rounder(x: Vector) -> float:
-    """Adding this rounds to a whole number, and leaves that number in the lowest bits."""
-    return float(1.5 * 2 ** _format(x).nmant)
+def _exponent_bits(x: Vector) -> float:
+    """Adding this to n rounds it, and leaves 2ⁿ's exponent field in the lowest bits."""
+    return float(1.5 * 2 ** _format(x).nmant + _format(x).maxexp - 1)
 
 
-def _round(x: Vector) -> Any:
-    return (x + _rounder(x)) - _rounder(x)
-
-
-def _power_of_two(n: Vector) -> Any:
-    """2ⁿ for a whole n, built directly in the exponent's bits."""
-    biased = n + (_rounder(n) + _format(n).maxexp - 1)
-    integers = _integer_type(n)
-    bits = builder().shl(builder().bitcast(biased.value, integers), integers(_format(n).nmant))
-    return Vector(builder().bitcast(bits, n.value.type))
+def _power_of_two(biased: Vector) -> Any:
+    """2ⁿ from n + `_exponent_bits`. It is zero just below the least normal number."""
+    integers = _integer_type(biased)
+    bits = builder().shl(builder().bitcast(biased.value, integers), integers(_format(biased).nmant))
+    return Vector(builder().bitcast(bits, biased.value.type))
 
 
 def _reduce(x: Any) -> tuple[Any, Any]:
-    """n and p such that eˣ = 2ⁿ (1 + p), with p small."""
-    n = _round(x * math.log2(math.e))
+    """h and p such that eˣ = 2h (1 + p), with p small and h a power of two.
+
+    2h itself may be out of range where eˣ is not.
+    """
+    biased = x * math.log2(math.e) + (_exponent_bits(x) - 1)
+    n = biased - (_exponent_bits(x) - 1)
     r = (x - n * LN2_HIGH) - n * LN2_LOW
     degree = 7 if x.bits == 32 else 13
-    return n, r + r * r * _polynomial(r, [1 / math.factorial(k) for k in range(2, degree + 1)])
+    series = _polynomial(r, [1 / math.factorial(k) for k in range(2, degree + 1)])
+    return _power_of_two(biased), r + r * r * series
 
 
 @operation
 def exp(x: Any) -> Any:
-    limit = (_format(x).maxexp + 2) * math.log(2)
-    n, p = _reduce(np.clip(x, -limit, limit))
-    # In two halves, since 2ⁿ alone may be out of range where the result is not.
-    half = _round(0.5 * n)
-    return (1 + p) * _power_of_two(half) * _power_of_two(n - half)
+    low, high = (n * math.log(2) for n in (_format(x).minexp, _format(x).maxexp + 0.25))
+    half, p = _reduce(np.clip(x, low, high))
+    return half * (2 * p + 2)
 
 
 @operation
 def tanh(x: Any) -> Any:
-    n, p = _reduce(2 * np.clip(x, -20, 20))
-    scale = _power_of_two(n)
-    expm1 = scale * p + (scale - 1)
-    return expm1 / (expm1 + 2)
+    half, p = _reduce(2 * np.clip(x, -20, 20))
+    half_expm1 = half * p + (half - 0.5)
+    return half_expm1 / (half_expm1 + 1)
 
 
 @operation
@@ -82,7 +79,7 @@ def log(x: Any) -> Any:
     bits = builder().bitcast((x * math.sqrt(2)).value, integers)
     exponent = builder().lshr(bits, integers(info.nmant))
     n = Vector(builder().sitofp(exponent, x.value.type)) - (info.maxexp - 1)
-    m = x * _power_of_two(-n)
+    m = x * _power_of_two(_exponent_bits(x) - n)
     s = (m - 1) / (m + 1)
     terms = 5 if x.bits == 32 else 11
     series = _polynomial(s * s, [2 / (2 * k + 1) for k in range(terms)])

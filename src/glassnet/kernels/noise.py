@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 
 from glassnet.kernels.operands import Operands
 from glassnet.kernels.staging import I32, I64, Int, builder, loop
-from glassnet.kernels.vector import Vector, full_width, load, splat, store
+from glassnet.kernels.vector import Vector, full_width, load, splat, store, where
 
 # The shifts and multipliers of the finalisers of SplitMix64 and MurmurHash3.
 SCRAMBLE_64 = (30, 0xBF58476D1CE4E5B9, 27, 0x94D049BB133111EB, 31)
@@ -36,7 +35,9 @@ def dropout(operands: Operands) -> None:
     def in_lanes(number: Int) -> Any:
         return splat(builder().trunc(number.value, I32), lanes).value
 
-    key = scramble((operands.noise_key() + Int(scramble(salt.value, SCRAMBLE_64))).value, SCRAMBLE_64)
+    key = scramble(
+        (operands.noise_key() + Int(scramble(salt.value, SCRAMBLE_64))).value, SCRAMBLE_64
+    )
     low_key, high_key = Int(key), Int(builder().lshr(key, I64(32)))
     scale = splat(builder().fdiv(element(2.0**32), builder().uitofp(kept.value, element)), lanes)
     for i in loop(rows):
@@ -44,7 +45,7 @@ def dropout(operands: Operands) -> None:
             first = in_lanes(low_key + i * (columns + lanes) + j)
             counters = builder().add(first, ir.VectorType(I32, lanes)(list(range(lanes))))
             noise = scramble(builder().xor(counters, in_lanes(high_key)), SCRAMBLE_32)
-            keep: Any = Vector(builder().icmp_unsigned("<", noise, in_lanes(kept)))
-            factor = np.where(keep, scale, 0.0)
+            keep = Vector(builder().icmp_unsigned("<", noise, in_lanes(kept)))
+            factor = where(keep, scale, scale.full(0.0))
             for matrix in matrices:
                 store(matrix.row(i) + j, load(matrix.row(i) + j) * factor)

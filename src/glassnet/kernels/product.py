@@ -53,12 +53,12 @@ else:
 
 
 class Piece(NamedTuple):
-    """Finished sums that belong side by side in C, of which the first `count` are wanted."""
+    """Finished sums that belong side by side in C, of which the first `wanted` count."""
 
     row: Int
     column: Int
     sums: Vector
-    count: Int | None
+    wanted: Int | None
 
 
 def outer(height: int, vectors: int, operands: Operands) -> None:
@@ -73,8 +73,8 @@ def outer(height: int, vectors: int, operands: Operands) -> None:
         for top in loop(rows, height):
             grant_wishes(operands.wishes(), depth * (height * vectors))
             with when(c_is_far.equals(1)):
-                for i in loop(height):
-                    prefetch_line(c.row(top + height + i) + left, vectors * lanes)
+                for below in loop(height):
+                    prefetch_line(c.row(top + height + below) + left, vectors * lanes)
             sums = _zeros(c, height, vectors)
             for k in loop(depth):
                 (a.row(top) + later + k * later_step).prefetch()

@@ -165,7 +165,11 @@ class Tape:
             into, source = into.T, source.T
         if not _has_contiguous_rows(source) or (ordered and source.columns <= 2):
             kernel = "copy_singly"
-        elif not ordered and into.row_step == source.row_step == source.columns and _has_contiguous_rows(into):
+        elif (
+            not ordered
+            and into.row_step == source.row_step == source.columns
+            and _has_contiguous_rows(into)
+        ):
             kernel, (into, source) = "copy_rows", _joined([into, source])
         else:
             kernel = "copy_rows" if into.column_step == 1 else "copy_turned"

@@ -30,7 +30,7 @@ def _quota() -> int:
 def run_as_team(
     members: int, job: Callable[[int, bool], bool], has_long_waits: bool = True
 ) -> None:
-    """Call `job(member, has_napped)` for every member at once, until it returns True for the caller.
+    """Call `job(member, has_napped)` for all members at once, until the caller's returns True.
 
     The caller is member 0, and must be able to finish the job alone: it never waits for a helper to
     start or to end. Helpers last only as long as the job, so there is nothing to share between

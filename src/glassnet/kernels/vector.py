@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 from llvmlite import ir
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
@@ -181,14 +182,11 @@ def totals(vectors: Sequence[Vector]) -> Vector:
     """Lane i is the sum of all the lanes of vector i: a transposition that adds as it goes."""
     rows, size = list(vectors), 1
     while size < rows[0].lanes:
-        pairs = (interleave(rows[i], rows[min(i + 1, len(rows) - 1)], size) for i in _evens(rows))
+        evens = range(0, len(rows), 2)
+        pairs = (interleave(rows[i], rows[min(i + 1, len(rows) - 1)], size) for i in evens)
         rows = [low + high for low, high in pairs]
         size *= 2
     return rows[0]
-
-
-def _evens(rows: Sequence[Vector]) -> range:
-    return range(0, len(rows), 2)
 
 
 def operation(function: Callable[..., Vector]) -> Callable[..., Vector]:
@@ -226,7 +224,7 @@ Vector.operations.update(
     # Written so that a NaN in the first operand comes through.
     maximum=lambda a, b: where(a < b, b, a),
     minimum=lambda a, b: where(a > b, b, a),
-    clip=lambda a, low, high: where(a < low, low, where(a > high, high, a)),
+    clip=lambda a, low, high: np.minimum(np.maximum(a, low), high),
     sign=lambda a: where(a > 0, a.full(1.0), where(a < 0, a.full(-1.0), a)),
     heaviside=lambda a, at_zero: where(a > 0, a.full(1.0), where(a < 0, a.full(0.0), at_zero)),
 )

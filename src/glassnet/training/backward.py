@@ -9,7 +9,7 @@ from glassnet.compiled.layout import choose_layout, gradient_wants_turning
 from glassnet.kernels.matrix import Matrix
 from glassnet.kernels.operands import Buffer
 from glassnet.kernels.tape import ONES, Tape
-from glassnet.training.optimizers import Rule
+from glassnet.training.rules import Rule
 
 
 class Job(NamedTuple):
@@ -51,7 +51,9 @@ class Block:
         """Copy these columns of x, and start on the rows `ahead`. Returns `for_gradient` of it."""
         tape, job = self.tape, self.job
         x = job.x.rows(Buffer.X, self.rows).part(columns=columns)
-        first = tape.matrix(self.rows, x.columns) if self._wants_turning(0, x.columns, units) else into
+        first = (
+            tape.matrix(self.rows, x.columns) if self._wants_turning(0, x.columns, units) else into
+        )
         tape.copy(first, x, job.shuffled)
         tape.prefetch_rows(x, ahead, job.shuffled)
         if first != into:

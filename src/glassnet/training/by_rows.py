@@ -36,7 +36,9 @@ def step_by_rows(
             following = count if first + count * repeats < part.stop else rows - first + part.start
             ahead = range(following, following + min(len(part), max(most, count)))
             if tape.shares > 1 and finish is Finish.SET:  # Other cores have just written these.
-                tape.prefetch(Matrix.line(Buffer.PARAMETERS, 0, job.architecture.length), gradually=True)
+                tape.prefetch(
+                    Matrix.line(Buffer.PARAMETERS, 0, job.architecture.length), gradually=True
+                )
             _sum_gradient(Block(tape, job, count), sums[share].offset, finish, ahead)
             finish = Finish.BLEND
         tape.allocated = tape.workspace
@@ -90,7 +92,11 @@ def new_sums(tape: Tape, job: Job) -> list[Matrix]:
     sums = tape.reserve_for_each_share(architecture.length)
     for share, gradient in enumerate(sums):
         tape.resume(share)
-        for end in [*architecture.weight_starts[1:], *architecture.bias_starts, architecture.length]:
+        for end in [
+            *architecture.weight_starts[1:],
+            *architecture.bias_starts,
+            architecture.length,
+        ]:
             last_line = Matrix.line(Buffer.PARAMETERS, end - tape.line, tape.line)
             tape.copy(gradient.part(columns=range(end - tape.line, end)), last_line)
     return sums
@@ -105,7 +111,9 @@ def _update(tape: Tape, job: Job, sums: list[Matrix]) -> None:
         tape.new_block(share)
         cuts = {*part[::STRETCH], part.stop} | ({first_bias} if first_bias in part else set())
         for start, stop in pairwise(sorted(cuts)):
-            total, *others = (g.part(columns=range(start, stop)) for g in sums[share:] + sums[:share])
+            total, *others = (
+                g.part(columns=range(start, stop)) for g in sums[share:] + sums[:share]
+            )
             for other in others:
                 tape.apply(formulas.ADD, [total, other], [total])
             state = state_of(architecture, job.rule, parameters.part(columns=range(start, stop)))

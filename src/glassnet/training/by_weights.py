@@ -37,7 +37,9 @@ class _Step:
         """Each share's own copy of its columns of x."""
         self.output_error: dict[int, Matrix] = {}
         hands = [hand for layer in deal.hands for hand in layer]
-        most = max(len(self._groups(h)[0]) * (h.state[0].row_step + 1) + len(h.units) for h in hands)
+        most = max(
+            len(self._groups(h)[0]) * (h.state[0].row_step + 1) + len(h.units) for h in hands
+        )
         self.scratch = tape.reserve_for_each_share(most)
         tape.new_phase()
         for share in range(tape.shares):
@@ -103,7 +105,9 @@ class _Step:
                 a = block.for_gradient(layer, block.a[layer].part(columns=inputs), len(units))
                 is_alone = len(hands) == len(deal.owners[layer]) == len(self._groups(hand)) == 1
                 if deal.by_inputs[layer] or is_alone:
-                    tape.product(block.delta[layer - 1].part(columns=inputs), delta, w, Finish.TIMES)
+                    tape.product(
+                        block.delta[layer - 1].part(columns=inputs), delta, w, Finish.TIMES
+                    )
                 else:
                     parts.append(back := block.new_like(layer))
             self._step_weights(hand, delta, a, back)
@@ -115,7 +119,9 @@ class _Step:
             self._hand_over((hand.share for hand in hands), deal.owners[layer])
             for share, columns in deal.owners[layer].items():
                 tape.resume(share)
-                total = self._add_up(parts[share:] + parts[:share], columns, parts[share % len(parts)])
+                total = self._add_up(
+                    parts[share:] + parts[:share], columns, parts[share % len(parts)]
+                )
                 slope = block.delta[layer - 1].part(columns=columns)
                 tape.apply(formulas.MULTIPLY, [total, slope], [slope])  # BP2
 

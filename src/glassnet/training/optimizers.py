@@ -15,9 +15,9 @@ from glassnet.arrays import Array
 from glassnet.checks import non_negative, positive
 from glassnet.network import Network
 from glassnet.training import rules
+from glassnet.training.rules import Rule
 from glassnet.training.schedules import Rate
 
-Rule = Callable[..., Any]
 Numbers = dict[str, Array | float]
 
 

@@ -84,7 +84,9 @@ class Plan:
             for first in [*firsts[:2], firsts[-1]]:
                 is_first, is_last = first == 0, first == firsts[-1]
                 kind = 4 * is_last_batch + 2 * is_first + is_last
-                self._phases[kind] = write_piece(min(self.piece_rows, rows - first), is_first, is_last)
+                self._phases[kind] = write_piece(
+                    min(self.piece_rows, rows - first), is_first, is_last
+                )
         self.program = tape.program()
 
     def _write_housekeeping(self, tape: Tape, job: Job, deal: Deal | None) -> list[Matrix]:

@@ -4,36 +4,41 @@ Each takes w, g and its moments, and returns the new w and moments. What is the 
 parameter is worked out beforehand, by `optimizers.py`. `keep` is 1 − η·(decoupled decay).
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-from glassnet.arrays import Array
+from glassnet.arrays import Values
+
+Rule = Callable[..., Any]
 
 
-def descend(w: Array, g: Array, *, keep: float, scale: float) -> Array:
+def descend(w: Values, g: Values, *, keep: float, scale: float) -> Values:
     """Plain gradient descent. This is a blend, so a product can apply it with no g stored."""
     return keep * w + scale * g
 
 
 def momentum(
-    w: Array, g: Array, v: Array, *, keep: float, scale: float, l2: float, mu: float
-) -> tuple[Array, Array]:
+    w: Values, g: Values, v: Values, *, keep: float, scale: float, l2: float, mu: float
+) -> tuple[Values, Values]:
     v = mu * v + (scale * g + l2 * w)
     return keep * w + v, v
 
 
 def nesterov(
-    w: Array, g: Array, v: Array, *, keep: float, scale: float, l2: float, mu: float
-) -> tuple[Array, Array]:
+    w: Values, g: Values, v: Values, *, keep: float, scale: float, l2: float, mu: float
+) -> tuple[Values, Values]:
     push = scale * g + l2 * w
     v = mu * v + push
     return keep * w + (mu * v + push), v
 
 
 def adam(
-    w: Array,
-    g: Array,
-    m: Array,
-    v: Array,
+    w: Values,
+    g: Values,
+    m: Values,
+    v: Values,
     *,
     keep: float,
     scale: float,
@@ -42,14 +47,14 @@ def adam(
     v_blend: float,
     size: float,
     epsilon: float,
-) -> tuple[Array, Array, Array]:
+) -> tuple[Values, Values, Values]:
     g = scale * g + l2 * w
     m = m + m_blend * (g - m)
     v = v + v_blend * (g * g - v)
     return keep * w - size * m / (np.sqrt(v) + epsilon), m, v
 
 
-MOMENTS = {descend: 0, momentum: 1, nesterov: 1, adam: 2}
+MOMENTS: dict[Rule, int] = {descend: 0, momentum: 1, nesterov: 1, adam: 2}
 
 # Biases get neither kind of decay.
 FOR_BIASES = {"keep": 1.0, "l2": 0.0}

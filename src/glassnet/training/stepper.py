@@ -36,7 +36,9 @@ class Stepper:
         self._net, self._optimizer, self._job, self._data = net, optimizer, job, data
         self._seed = self.state.seed if seed is None else seed
         self._rows = rows = len(data.x)
-        self._plan = plan_for(job, batch, rows % batch or batch, choose_strategy(job, batch, threads))
+        self._plan = plan_for(
+            job, batch, rows % batch or batch, choose_strategy(job, batch, threads)
+        )
         self._batches = -(-rows // batch)
         self._pieces_per_epoch = self._plan.pieces_per_epoch(rows)
         self._workspace = np.empty(self._plan.program.workspace, net.dtype)
@@ -102,4 +104,5 @@ class Stepper:
 
     def _execute(self, steps: Array, coefficients: Array, order: Array, cycles: float) -> Array:
         arrays = (self._net.storage, self.state.moments, self._workspace)
-        return self._plan.program.run(steps, coefficients, *arrays, self._data, order, cycles).sum(0)
+        costs = self._plan.program.run(steps, coefficients, *arrays, self._data, order, cycles)
+        return np.asarray(costs.sum(axis=0))

@@ -45,9 +45,6 @@ def _best(job: Job, batch: int, shares: int) -> Strategy:
     options = [Strategy(cycles_by_rows(job, batch, shares), shares, False)]
     if batch <= MAX_BLOCK_ROWS:
         options.append(Strategy(_cycles_by_weights(job, batch, shares), shares, True))
-    import os
-    if "UNITS" in os.environ:
-        return options[-int(os.environ["UNITS"])]
     return min(options)
 
 

@@ -12,8 +12,8 @@ from glassnet.kernels.library import compile_library
 from glassnet.kernels.matrix import Matrix
 from glassnet.kernels.operands import Buffer
 from glassnet.kernels.tape import Tape
-from glassnet.training.optimizers import Numbers, Rule
-from glassnet.training.rules import FOR_BIASES, MOMENTS
+from glassnet.training.optimizers import Numbers
+from glassnet.training.rules import FOR_BIASES, MOMENTS, Rule
 
 _KERNELS = {rule: Elementwise(rule, outputs=1 + moments) for rule, moments in MOMENTS.items()}
 

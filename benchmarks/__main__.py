@@ -5,7 +5,7 @@ from pathlib import Path
 
 import llvmlite.binding
 
-from benchmarks import prediction, training
+from benchmarks import prediction, regions, training
 from glassnet.kernels import target
 from glassnet.kernels.team import available_threads
 
@@ -13,9 +13,10 @@ PARTS = {
     "train": lambda options: training.named_workloads(options.chart),
     "shapes": lambda options: training.random_shapes(options.seed, options.shapes),
     "predict": lambda options: (prediction.many_rows(), prediction.one_row()),
+    "regions": lambda options: regions.exact_regions(),
     "scaling": lambda options: training.scaling(),
 }
-PACKAGES = ["glassnet", "numba", "scikit-learn", "torch", "jax", "onnxruntime"]
+PACKAGES = ["glassnet", "numba", "scikit-learn", "torch", "jax", "onnxruntime", "regioncam"]
 
 
 def main() -> None:

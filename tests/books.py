@@ -20,6 +20,25 @@ Y_3_1 = [
 THETA_3_2 = [[-4.0, 0.9, 0.0], [5.0, -0.9, -0.5], [-7.0, 0.5, 0.9]]
 PHI_3_2 = [[0.0, -2.0, 2.0, 1.5], [-2.0, -1.0, -2.0, 0.8]]
 
+NETS_4_1 = [
+    ([[0.0, -1.0], [0.0, 1.0], [-0.67, 1.0]], [1.0, -2.0, -3.0, 9.3]),
+    ([[-0.6, -1.0], [0.2, 1.0], [-0.5, 1.0]], [0.5, -1.0, -1.5, 2.0]),
+]
+PSI_4_2 = [[0.3, 2.0, -1.0, 7.0], [-0.2, 2.0, 1.2, -8.0], [0.3, -2.3, -0.8, 2.0]]
+PHI_4_2 = [0.0, 0.5, -1.5, 2.2]
+
+
+def notebook_4_1(*which):
+    """The notebook's shallow networks, each feeding the next through an identity layer."""
+    layers = [layer for i in which for layer in gn.Network.shallow(*NETS_4_1[i]).layers]
+    weights, biases, activations = zip(*layers, strict=True)
+    return gn.Network.from_weights(weights, biases, [a.name for a in activations[:-1]])
+
+
+def notebook_4_2():
+    matrices = [np.array(m, ndmin=2) for m in (THETA_3_1, PSI_4_2, PHI_4_2)]
+    return gn.Network.from_weights([m[:, 1:] for m in matrices], [m[:, 0] for m in matrices])
+
 
 def notebook_7_2():
     """Five layers of six units, drawn in the notebook's order from its seed."""

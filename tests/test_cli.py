@@ -1,8 +1,11 @@
+import json
 import re
 
+import books
 import numpy as np
 import pytest
 from idx_files import write_idx
+from matplotlib.image import imread
 
 import glassnet as gn
 
@@ -26,8 +29,12 @@ def percentage(text):
     return float(re.search(r"Accuracy.* ([\d.]+)%", text)[1])
 
 
-def test_demo(command):
-    assert percentage(command("demo").stdout) > 97
+def test_demo(command, tmp_path):
+    printed = command("demo").stdout
+    assert percentage(printed) > 97
+    assert "make 7 linear regions" in printed
+    for name in ("shallow", "spiral"):
+        assert imread(tmp_path / "glassnet-demo" / f"{name}.png").std() > 0.1
 
 
 def test_version(command):
@@ -73,3 +80,51 @@ def test_errors_are_one_line_and_spare_the_old_model(command, folder, arguments,
     assert message in result.stderr.splitlines()[-1]
     assert "Traceback" not in result.stderr
     assert (folder / "old").read_text() == "old model"
+
+
+@pytest.fixture
+def models(tmp_path):
+    gn.Network.shallow(books.THETA_3_2, books.PHI_3_2).save(tmp_path / "plane")
+    gn.Network.shallow(books.THETA_3_1, books.PHI_3_1).save(tmp_path / "line")
+    gn.Network([3, 4, 2], "tanh").save(tmp_path / "smooth")
+    (wide := gn.Network([4, 9, 3], output="softmax", init="normal", seed=0)).save(tmp_path / "wide")
+    return wide
+
+
+@pytest.mark.parametrize(("name", "start"), [("r.PNG", b"\x89PNG"), ("r.svg", b"<?xml")])
+def test_regions_are_counted_and_drawn(command, models, tmp_path, name, start):
+    printed = command("regions", "plane", "--bounds", "0:10", "-o", name).stdout
+    assert printed.startswith("7 linear regions for x1 in [0, 10] and x2 in [0, 10]\n")
+    assert "output 1 runs from -10 to 10" in printed
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_regions_of_other_domains(command, models, tmp_path):
+    assert command("regions", "line", "--bounds", "0,1").stdout.startswith("4 linear regions")
+    flags = ["--features", "4,2", "--at", "1,0,-2,0", "--bounds", "-3:3,0:2", "-o", "r.geojson"]
+    assert "class" in command("regions", "wide", *flags).stdout
+    expected = gn.linear_regions(
+        models, gn.Slice.features([1, 0, -2, 0], [3, 1], [(-3, 3), (0, 2)])
+    )
+    assert json.loads((tmp_path / "r.geojson").read_text()) == expected.__geo_interface__
+    printed = command("regions", "wide", "--through", "0,0,0,0", "--through", "1,2,3,4").stdout
+    count = len(gn.linear_regions(models, gn.Slice.through([0] * 4, [1, 2, 3, 4])))
+    assert printed.startswith(f"{count} linear")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("smooth", "smooth activation tanh"),
+        ("plane -o r.gif", "unknown kind of file '.gif'"),
+        ("plane --bounds 3:1", "low bound must be below"),
+        ("plane --bounds wide", "--bounds must be a list of numbers"),
+        ("wide --features 0,1", "--features must be one or two of 1 to 4"),
+        ("wide --at 1,2", "--at has 2 values"),
+        ("plane --bounds 0:10 --max-regions 6", "more than 6 regions"),
+    ],
+)
+def test_regions_errors(command, models, arguments, message):
+    result = command("regions", *arguments.split(), check=False)
+    assert result.returncode == 1
+    assert message in result.stderr.splitlines()[-1]

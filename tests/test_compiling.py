@@ -38,7 +38,7 @@ def compiles(python, statement, env):
 def test_importing_loads_nothing_heavy(python):
     script = """if True:
         import sys, glassnet as gn, glassnet.cli
-        gn.Network([2, 3, 1]).backprop([[1, 2]], [1]), gn.Adam(), gn.load, gn.datasets.xor()
+        gn.Network([2, 3, 1]).backprop([[1, 2]], [1]), gn.Adam(), gn.load, gn.datasets.xor(), gn.Box
         print(sorted({"numba", "llvmlite", "sklearn", "scipy", "matplotlib"} & set(sys.modules)))
     """
     assert python("-c", script).stdout == "[]\n"

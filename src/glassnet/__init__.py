@@ -4,13 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from glassnet import datasets
-    from glassnet.analysis.diagnostics import diagnose
+    from glassnet import datasets, plot
+    from glassnet.analysis.diagnostics import HealthLog, diagnose
     from glassnet.analysis.gradient_check import check_gradients
     from glassnet.analysis.paths import gradient_paths
     from glassnet.formats import load
     from glassnet.model_file import ModelFileError
     from glassnet.network import Network
+    from glassnet.regions.counting import folded_regions, max_shallow_regions
+    from glassnet.regions.domains import Box, Slice
+    from glassnet.regions.finding import TooManyRegionsError, linear_regions
+    from glassnet.regions.local import local_region
+    from glassnet.regions.result import Region, Regions
     from glassnet.trace import Gradients, Trace
     from glassnet.training import schedules
     from glassnet.training.history import DivergenceError, History
@@ -22,30 +27,51 @@ __version__ = "0.1.0"
 __all__ = [
     "SGD",
     "Adam",
+    "Box",
     "DivergenceError",
     "Gradients",
+    "HealthLog",
     "History",
     "ModelFileError",
     "Network",
+    "Region",
+    "Regions",
+    "Slice",
+    "TooManyRegionsError",
     "Trace",
     "check_gradients",
     "datasets",
     "diagnose",
+    "folded_regions",
     "gradient_paths",
+    "linear_regions",
     "load",
+    "local_region",
+    "max_shallow_regions",
+    "plot",
     "schedules",
     "train",
 ]
 
 # Each name is imported when it is first used, so `import glassnet` and `--help` are instant.
-_MODULES = {"datasets": "datasets", "schedules": "training.schedules"}
+_MODULES = {"datasets": "datasets", "plot": "plot", "schedules": "training.schedules"}
 _HOMES = {
     "Adam": "training.optimizers",
     "DivergenceError": "training.history",
     "Gradients": "trace",
+    "HealthLog": "analysis.diagnostics",
     "History": "training.history",
     "ModelFileError": "model_file",
     "Network": "network",
+    "Box": "regions.domains",
+    "Slice": "regions.domains",
+    "linear_regions": "regions.finding",
+    "TooManyRegionsError": "regions.finding",
+    "Regions": "regions.result",
+    "Region": "regions.result",
+    "local_region": "regions.local",
+    "max_shallow_regions": "regions.counting",
+    "folded_regions": "regions.counting",
     "SGD": "training.optimizers",
     "Trace": "trace",
     "check_gradients": "analysis.gradient_check",

@@ -27,6 +27,9 @@ class Activation:
     steepest: float = 1.0
     """The largest σ′, against which a unit counts as saturated."""
 
+    joints: tuple[float, ...] | None = None
+    """Where a piecewise-linear σ bends, at most twice. None if it is smooth."""
+
     def backward(self, gradient: Values, z: Values, a: Values) -> Values:
         """∂C/∂z from ∂C/∂a."""
         if self is SOFTMAX:
@@ -72,20 +75,28 @@ def _sigmoid_slope(z: Values, a: Values) -> Values:
     return a * (1 - a)
 
 
-IDENTITY = Activation("identity", lambda z: z, lambda z, a: np.ones_like(z))
+IDENTITY = Activation("identity", lambda z: z, lambda z, a: np.ones_like(z), joints=())
 
 HIDDEN = {
     activation.name: activation
     for activation in [
         IDENTITY,
-        Activation("relu", lambda z: np.maximum(z, 0), lambda z, a: _step(z), rectifies=True),
+        Activation(
+            "relu", lambda z: np.maximum(z, 0), lambda z, a: _step(z), rectifies=True, joints=(0,)
+        ),
         Activation(
             "leaky_relu",
             lambda z: np.maximum(z, LEAK * z),
             lambda z, a: _step(z, LEAK),
             rectifies=True,
+            joints=(0,),
         ),
-        Activation("hard_tanh", lambda z: np.clip(z, -1, 1), lambda z, a: _step(1 - np.abs(z))),
+        Activation(
+            "hard_tanh",
+            lambda z: np.clip(z, -1, 1),
+            lambda z, a: _step(1 - np.abs(z)),
+            joints=(-1, 1),
+        ),
         Activation("sigmoid", sigmoid, _sigmoid_slope, steepest=0.25),
         Activation("tanh", lambda z: np.tanh(z), lambda z, a: 1 - a * a),
         Activation("gelu", lambda z: z * _normal_cdf(z), _gelu_slope, rectifies=True),

@@ -3,10 +3,11 @@
 import os
 import secrets
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 
-def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+def write_atomically(path: str | os.PathLike[str], parts: Iterable[bytes]) -> None:
     """Replace the file, through any link to it, keeping its permissions."""
     target = Path(path).resolve()
     draft = target.with_name(f".glassnet-{secrets.token_hex(8)}.tmp")
@@ -14,7 +15,7 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(content)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

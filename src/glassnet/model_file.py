@@ -35,7 +35,8 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
         "activations": contents.activations,
         "output": contents.output,
     }
-    write_atomically(path, safetensors.numpy.save(tensors, {"glassnet": json.dumps(description)}))
+    content = safetensors.numpy.save(tensors, {"glassnet": json.dumps(description)})
+    write_atomically(path, [content])
 
 
 def read(path: str | os.PathLike[str]) -> Contents:

@@ -42,6 +42,17 @@ class Diagnosis(list[LayerHealth]):
         return "\n".join(lines)
 
 
+class HealthLog(list[Diagnosis]):
+    """A callback for `train` that keeps a diagnosis on these examples after each epoch."""
+
+    def __init__(self, x: ArrayLike, y: ArrayLike, loss: str | None = None) -> None:
+        super().__init__()
+        self._examples = (x, y, loss)
+
+    def __call__(self, net: Network, history: object = None) -> None:
+        self.append(diagnose(net, *self._examples))
+
+
 def diagnose(net: Network, x: ArrayLike, y: ArrayLike, loss: str | None = None) -> Diagnosis:
     """Each layer's size of δ, and its shares of saturated and of dead units, on these examples.
 

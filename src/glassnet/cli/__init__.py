@@ -7,6 +7,7 @@ import typer
 
 import glassnet
 from glassnet.cli.demo import demo
+from glassnet.cli.regions import regions
 from glassnet.cli.train import train
 
 app = typer.Typer(
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(train)
+app.command()(regions)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,10 +1,27 @@
 """`glassnet demo`."""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 import glassnet as gn
+from glassnet.cli.output import new_figure, save_figure
 
 
-def demo() -> None:
-    """Train on the handwritten digits that come with scikit-learn. Nothing is downloaded."""
+def demo(
+    out: Annotated[Path, Option("--out", "-o", help="The folder for the pictures.")] = Path(
+        "glassnet-demo"
+    ),
+) -> None:
+    """Train on handwritten digits, and draw two networks' regions. Nothing is downloaded."""
+    out.mkdir(parents=True, exist_ok=True)
+    _read_digits()
+    _draw_shallow_network(out / "shallow.png")
+    _draw_spiral(out / "spiral.png")
+
+
+def _read_digits() -> None:
     x, y = gn.datasets.load_digits("train")
     test_x, test_y = gn.datasets.load_digits("test")
     net = gn.Network([64, 128, 10], output="softmax", seed=0)
@@ -13,6 +30,27 @@ def demo() -> None:
     optimizer = gn.Adam(gn.schedules.Cosine(0.01, epochs))
     history = gn.train(net, x, y, optimizer=optimizer, epochs=epochs, dropout=0.2)
     accuracy = (net(test_x).argmax(axis=1) == test_y).mean()
-    print(net)
-    print(f"Trained for {epochs} epochs on {len(x):,} digits in {history.seconds * 1e3:.0f} ms.")
-    print(f"Accuracy on {len(test_x)} digits that it has not seen: {accuracy:.1%}")
+    print(f"Trained {epochs} epochs on {len(x):,} digits in {history.seconds * 1e3:.0f} ms.")
+    print(f"Accuracy on {len(test_x)} digits that it has not seen: {accuracy:.1%}", flush=True)
+
+
+def _draw_shallow_network(path: Path) -> None:
+    """The network of notebook 3.2 of Prince's *Understanding Deep Learning*."""
+    theta = [[-4.0, 0.9, 0.0], [5.0, -0.9, -0.5], [-7.0, 0.5, 0.9]]
+    net, box = gn.Network.shallow(theta, [0.0, -2.0, 2.0, 1.5]), gn.Box([(0, 10), (0, 10)])
+    figure = new_figure(14, 2.9)
+    gn.plot.contributions(net, box, ax=figure.subplots(1, 5))
+    save_figure(figure, path, dpi=130)
+    print(f"Prince's three units make {len(gn.linear_regions(net, box))} linear regions: {path}")
+
+
+def _draw_spiral(path: Path) -> None:
+    x, y = gn.datasets.spiral(600, classes=3, noise=0.015)
+    net = gn.Network([2, 24, 24, 24, 3], output="softmax", seed=1)
+    optimizer = gn.Adam(gn.schedules.Cosine(0.02, 600, warmup=30), weight_decay=0.02)
+    gn.train(net, x, y, optimizer=optimizer, epochs=600, batch_size=64)
+    found = gn.linear_regions(net, gn.Box([(-1, 1), (-1, 1)]))
+    figure = new_figure(7, 5.6)
+    gn.plot.regions(found, data=(x, y), ax=figure.subplots())
+    save_figure(figure, path, dpi=150)
+    print(f"A classifier trained on a spiral has {len(found):,}: {path}")

@@ -18,6 +18,9 @@ from glassnet.kernels.staging import writing
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Without Numba's runtime, compiled code cannot allocate, and counts no references to its arrays.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
 
 def compiled(
     function: Callable[..., Any],
@@ -39,7 +42,7 @@ def compiled(
         digest.update(Path(path).read_bytes())
     renamed = FunctionType(function.__code__, function.__globals__ | names)
     renamed.__qualname__ = f"{function.__name__}_{label}_{digest.hexdigest()[:16]}"
-    dispatcher = numba.njit(renamed, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    dispatcher = numba.njit(renamed, nogil=True, **_OPTIONS)
     try:
         dispatcher.enable_caching()
     except RuntimeError:
@@ -102,4 +105,9 @@ def _with_context(emit: Callable[..., Any]) -> inspect.Signature:
 
 def inlined(function: F) -> F:
     """A helper for Numba code. LLVM folds it into its callers, and it is cached with them."""
-    return cast(F, register_jitable(error_model="numpy", forceinline=True)(function))
+    return cast(F, register_jitable(**_OPTIONS, forceinline=True)(function))
+
+
+def separate(function: F) -> F:
+    """Like `inlined`, for a large helper that is seldom called."""
+    return cast(F, register_jitable(**_OPTIONS)(function))

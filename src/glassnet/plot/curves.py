@@ -1,0 +1,50 @@
+"""How training went."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from glassnet.analysis.diagnostics import HealthLog
+from glassnet.plot.style import INK, PALETTE, open_frame, panel, ramp
+from glassnet.training.history import History
+
+
+def history(record: History, *, ax: Axes | None = None) -> Axes:
+    """The learning curves, with the best epoch marked if there was a validation set."""
+    ax = panel(ax)
+    curves = {"training": record.loss, "validation": record.validation_loss}
+    for (name, losses), colour in zip(curves.items(), PALETTE, strict=False):
+        if losses:
+            _curve(ax, losses, colour, name)
+    if (best := record.best_epoch) is not None:
+        loss = record.validation_loss[best]
+        ax.plot(best + 1, loss, "o", color=INK, fillstyle="none", label=f"best, epoch {best + 1}")
+        ax.legend(frameon=False)
+    _finish(ax, "loss", record.loss + record.validation_loss)
+    return ax
+
+
+def deltas(log: HealthLog, *, ax: Axes | None = None) -> Axes:
+    """The size of each layer's δ over training. Early layers far below late ones learn slowly."""
+    if not log:
+        raise ValueError("the log is empty; pass it to train as callback= first")
+    ax = panel(ax)
+    sizes = [[layer.delta for layer in epochs] for epochs in zip(*log, strict=True)]
+    for l, (values, colour) in enumerate(zip(sizes, ramp(len(sizes)), strict=True)):
+        _curve(ax, values, colour, "output" if l == len(sizes) - 1 else f"layer {l + 1}")
+    ax.legend(frameon=False, reverse=True, loc="upper left", bbox_to_anchor=(1, 1))
+    _finish(ax, r"size of $\delta$", [value for values in sizes for value in values])
+    return ax
+
+
+def _curve(ax: Axes, values: list[float], colour: object, name: str) -> None:
+    marker = "." if len(values) <= 20 else ""
+    ax.plot(np.arange(1, len(values) + 1), values, color=colour, marker=marker, label=name)
+
+
+def _finish(ax: Axes, quantity: str, values: list[float]) -> None:
+    least = min((value for value in values if value), default=0)
+    is_wide = least > 0 and max(values) > 20 * least
+    ax.set(xlabel="epoch", ylabel=quantity, yscale="log" if is_wide else "linear")
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    open_frame(ax)

@@ -1,0 +1,104 @@
+"""Things drawn on a two-dimensional domain, one over another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.colors import Normalize
+from matplotlib.lines import Line2D
+from matplotlib.path import Path
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import IdentityTransform
+
+from glassnet.arrays import Array
+from glassnet.network import Network
+from glassnet.plot.style import INK
+from glassnet.regions.domains import Slice
+from glassnet.regions.result import Regions
+
+# With more shapes than this, a vector file would be too slow to open, so that layer is pixels.
+MOST_VECTORS = 20_000
+_LAYER_COLOURS = ["#000000", "#882255", "#117733", "#332288", "#8c510a", "#555555"]
+
+
+def grid(domain: Slice, points: int) -> tuple[Array, Array, Array]:
+    """Ticks along each axis, and the coordinates of all their crossings, row by row."""
+    u1, u2 = (np.linspace(low, high, points) for low, high in domain.bounds)
+    return u1, u2, np.stack(np.meshgrid(u1, u2), axis=-1).reshape(-1, 2)
+
+
+def along(line: Slice, joints: Array) -> Array:
+    """Coordinates for a graph. The joints are among them, so its corners are exact."""
+    low, high = line.bounds[0]
+    return np.union1d(np.linspace(low, high, 401), joints)
+
+
+def on_domain(net: Network, domain: Slice) -> Network:
+    """The network as a function of the domain's coordinates, so wide inputs are never spelt out."""
+    w, b = net.weights[0], net.biases[0]
+    weights = [w @ domain.directions.T, *net.weights[1:]]
+    biases = [w @ domain.origin + b, *net.biases[1:]]
+    return Network.from_weights(weights, biases, net.activations, net.output, dtype=np.float64)
+
+
+def evaluate(net: Network, u: Array) -> Array:
+    """By the traced pass, so that a first figure need not wait for float64 kernels to compile."""
+    blocks = np.array_split(u, 1 + len(u) * sum(net.sizes) // 500_000)
+    return np.concatenate([net.trace(block).output for block in blocks])
+
+
+def colour_bar(drawn: Any, ax: Any, label: str, **style: Any) -> None:
+    ticks = MaxNLocator(6, steps=[1, 2, 5, 10])
+    np.ravel(ax)[0].figure.colorbar(drawn, ax=ax, label=label, ticks=ticks, **style)
+
+
+def fill(ax: Axes, u1: Array, u2: Array, values: Array, cmap: str, norm: Normalize) -> Any:
+    """Filled contours, with round levels that cover the colour range."""
+    ticks = levels = np.asarray(MaxNLocator(24).tick_values(norm.vmin or 0, norm.vmax or 0))
+    if ticks[0] < 0 < ticks[-1]:  # Zero gets a band of its own, so that it is white.
+        half = (ticks[1] - ticks[0]) / 2
+        levels = np.append(ticks - half, ticks[-1] + half)
+    heights = values.reshape(len(u2), len(u1))
+    filled = ax.contourf(u1, u2, heights, levels, cmap=cmap, norm=norm)
+    filled.set_edgecolor("face")  # Or vector files show hairlines between the bands.
+    return filled
+
+
+def add_paths(ax: Axes, paths: Sequence[Path], shapes: int, **style: Any) -> PathCollection:
+    collection = PathCollection(paths, offset_transform=IdentityTransform(), **style)
+    collection.set(transform=ax.transData, rasterized=shapes > MOST_VECTORS)
+    ax.add_collection(collection, autolim=False)
+    return collection
+
+
+def draw_segments(ax: Axes, segments: Array, colour: Any, width: float, **style: Any) -> Artist:
+    """A few long paths, since a line object for each segment is a hundred times slower.
+
+    Returns a handle for a legend.
+    """
+    parts = np.array_split(segments, len(segments) // 5000 + 1)
+    strokes = np.array([Path.MOVETO, Path.LINETO])
+    paths = [Path(part.reshape(-1, 2), np.tile(strokes, len(part))) for part in parts if len(part)]
+    look = {"facecolors": "none", "edgecolors": colour, "linewidths": width, "capstyle": "round"}
+    add_paths(ax, paths, len(segments), **look, **style)
+    return Line2D([], [], color=colour, linewidth=max(width, 1.2), label=style.get("label"))
+
+
+def draw_edges(ax: Axes, regions: Regions, by_layer: bool) -> list[Artist]:
+    """The more regions, the finer the lines. Earlier layers are heavier, and on top."""
+    ends, layers, _ = regions.edges
+    width = float(np.clip(3.6 * len(regions) ** -0.27, 0.06, 1.2))
+    handles = []
+    for layer in np.unique(layers):
+        colour = layer_colour(layer) if by_layer else INK
+        weight = width * (1 if layer == 0 else 0.75)
+        style = {"label": f"layer {layer + 1}", "zorder": 1.5 + 0.4 / (1 + layer), "alpha": 0.8}
+        handles.append(draw_segments(ax, ends[layers == layer], colour, weight, **style))
+    return handles
+
+
+def layer_colour(layer: int) -> str:
+    return _LAYER_COLOURS[min(layer, len(_LAYER_COLOURS) - 1)]

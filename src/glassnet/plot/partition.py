@@ -1,0 +1,191 @@
+"""The map of a network's linear regions."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import Normalize
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.path import Path
+from numpy.typing import ArrayLike
+
+from glassnet.arrays import Array
+from glassnet.checks import look_up, whole_number
+from glassnet.plot import layers, style
+from glassnet.regions.polygons import Polygons
+from glassnet.regions.result import Regions
+
+COLOURINGS = ("output", "slope", "class", "none")
+_MOST_NAMED = 10
+
+
+def regions(
+    found: Regions,
+    *,
+    color: str | None = None,
+    output: int = 0,
+    edges: bool = True,
+    boundary: bool | None = None,
+    data: ArrayLike | tuple[ArrayLike, ArrayLike] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The regions, with their edges coloured by layer. On an interval, the output's graph.
+
+    Args:
+        found: From `linear_regions`.
+        color: "output", "slope" (the gradient's norm), "class" or "none". By default, class after
+            a softmax or sigmoid, and otherwise output.
+        output: Which output to colour by.
+        edges: Whether to draw the edges.
+        boundary: Whether to draw the decision boundary. By default, when colouring by class.
+        data: Inputs x, or (x, y), to draw on top. They are projected onto the domain.
+        ax: The axes to draw on.
+    """
+    net, is_flat = found.net, found.domain.dims == 2
+    default = "class" if net.output in ("softmax", "sigmoid") else "output"
+    color = look_up("color", color or default, {name: name for name in COLOURINGS})
+    output = whole_number("output", output, 0, net.sizes[-1] - 1)
+    ax = style.panel(ax, (6.6, 5.2) if is_flat else (6.6, 4))
+
+    handles: list[Artist] = []
+    scale = None
+    if color == "class":
+        handles += _fill_classes(ax, found)
+    elif color == "slope":
+        _fill_slopes(ax, found, output)
+    elif color == "output" and is_flat:
+        scale = _fill_output(ax, found, output)
+    if not is_flat:
+        handles += _draw_graph(ax, found, output, edges)
+    elif edges:
+        handles += layers.draw_edges(ax, found, by_layer=True)[:_MOST_NAMED]
+    if boundary or (boundary is None and color == "class"):
+        handles.append(_draw_boundary(ax, found))
+    if data is not None:
+        _draw_data(ax, found, data, output, scale, by_class="class" in (color, default))
+
+    style.frame(ax, found.domain)
+    ax.set_title(f"{len(found):,} linear region{'s' * (len(found) > 1)}")
+    if len(handles) > 1:
+        beside = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.13), "ncols": 4}
+        has_bar = scale is not None or color == "slope"
+        ax.legend(handles=handles, frameon=False, **(below if has_bar else beside))
+    return ax
+
+
+def _transform(ax: Axes, found: Regions) -> Any:
+    """An interval's regions are rectangles of height 1, which then span the axes."""
+    return ax.transData if found.domain.dims == 2 else ax.get_xaxis_transform()
+
+
+def _fill_output(ax: Axes, found: Regions, output: int) -> tuple[str, Normalize]:
+    u1, u2, u = layers.grid(found.domain, 301)
+    values = layers.evaluate(layers.on_domain(found.net, found.domain), u)[:, output]
+    scale = style.scale_for(values)
+    name = style.output_name(output, found.net.sizes[-1])
+    layers.colour_bar(layers.fill(ax, u1, u2, values, *scale), ax, f"output {name}")
+    return scale
+
+
+def _fill_slopes(ax: Axes, found: Regions, output: int) -> None:
+    norms, polygons = np.linalg.norm(found.slopes[:, output], axis=1), found.polygons
+    cmap, norm = style.scale_for(norms)
+    counts = np.diff(polygons.starts)
+    for count in np.unique(counts):  # matplotlib is quick with polygons of one size.
+        chosen = np.flatnonzero(counts == count)
+        corners: Any = polygons.take(chosen).corners.reshape(-1, count, 2)
+        shapes = PolyCollection(corners, array=norms[chosen], cmap=cmap, norm=norm)
+        shapes.set(edgecolor="face", linewidth=0.2, rasterized=len(found) > layers.MOST_VECTORS)
+        shapes.set_transform(_transform(ax, found))
+        ax.add_collection(shapes, autolim=False)
+    name = style.output_name(output, found.net.sizes[-1], "z")
+    layers.colour_bar(shapes, ax, f"steepness, ‖∇{name}‖")
+
+
+def _fill_classes(ax: Axes, found: Regions) -> list[Artist]:
+    areas, _, parts, classes = found.decision
+    tints = 0.6 + 0.4 * style.colours(len(areas))
+    handles: list[Artist] = []
+    for index in np.unique(classes):
+        chosen = np.flatnonzero(classes == index)
+        paths = [
+            _outline(parts.take(some)) for some in np.array_split(chosen, len(chosen) // 5000 + 1)
+        ]
+        look = {"facecolors": tints[index], "edgecolors": tints[index], "linewidths": 0.3}
+        layers.add_paths(ax, paths, len(parts), **look).set_transform(_transform(ax, found))
+        handles.append(Patch(color=tuple(tints[index]), label=f"class {index}"))
+    return handles if len(handles) <= _MOST_NAMED else []
+
+
+def _outline(polygons: Polygons) -> Path:
+    """All the polygons as one path."""
+    ends = polygons.starts[1:]
+    corners = np.insert(polygons.corners, ends, polygons.corners[polygons.starts[:-1]], axis=0)
+    codes = np.full(len(polygons.corners), Path.LINETO)
+    codes[polygons.starts[:-1]] = Path.MOVETO
+    return Path(corners, np.insert(codes, ends, Path.CLOSEPOLY))
+
+
+def _draw_graph(ax: Axes, found: Regions, output: int, with_joints: bool) -> list[Artist]:
+    joints, joint_layers, _ = found.edges
+    u = layers.along(found.domain, joints)
+    net = layers.on_domain(found.net, found.domain)
+    ax.plot(u, layers.evaluate(net, u)[:, output], color=style.INK, linewidth=1.2)
+    ax.set_ylabel(style.output_name(output, found.net.sizes[-1]))
+    handles: list[Artist] = []
+    for layer in np.unique(joint_layers) if with_joints else []:
+        at = joints[joint_layers == layer]
+        look: Any = {
+            "color": layers.layer_colour(layer),
+            "markersize": 5 if len(joints) < 60 else 2,
+        }
+        handles += ax.plot(
+            at, layers.evaluate(net, at)[:, output], "o", label=f"layer {layer + 1}", **look
+        )
+    return handles[:_MOST_NAMED]
+
+
+def _draw_boundary(ax: Axes, found: Regions) -> Artist:
+    boundary = found.decision.boundary
+    if found.domain.dims == 2:
+        return layers.draw_segments(ax, boundary, "black", 1.8, label="boundary", zorder=4)
+    ax.vlines(boundary, 0, 1, "black", "dashed", transform=ax.get_xaxis_transform())
+    return Line2D([], [], color="black", linestyle="dashed", label="boundary")
+
+
+def _draw_data(
+    ax: Axes,
+    found: Regions,
+    data: Any,
+    output: int,
+    scale: tuple[str, Normalize] | None,
+    by_class: bool,
+) -> None:
+    x, y = data if isinstance(data, tuple) else (data, None)
+    u = found.domain.project(x)
+    look: dict[str, Any] = {"color": "white"}
+    heights: Array = u[:, 1] if found.domain.dims == 2 else np.zeros(len(u))
+    if y is not None:
+        y = np.asarray(y).reshape(np.shape(y)[0], -1)
+        if len(y) != len(u):
+            raise ValueError(f"data has {len(u)} rows of x, but {len(y)} of y")
+        values = y[:, output if y.shape[1] > 1 else 0]
+        if by_class:
+            palette = style.colours(max(2, found.net.sizes[-1]))
+            labels = y.argmax(axis=1) if y.shape[1] > 1 else y[:, 0].round().astype(int)
+            if not 0 <= labels.min() <= labels.max() < len(palette):
+                raise ValueError(f"data's y must be class indices 0 to {len(palette) - 1}")
+            look = {"color": palette[labels]}
+            values = labels if found.net.sizes[-1] == 1 else labels == output
+        elif scale is not None:
+            look = {"c": values, "cmap": scale[0], "norm": scale[1]}
+        heights = heights if found.domain.dims == 2 else values
+    size = float(np.clip(500 / max(1, len(u)) ** 0.55, 2, 60))
+    edge: Any = {"edgecolors": style.INK, "linewidths": min(0.8, size / 40)}
+    ax.scatter(
+        u[:, 0], heights, size, zorder=3, rasterized=len(u) > layers.MOST_VECTORS, **edge, **look
+    )

@@ -1,0 +1,87 @@
+"""What all the figures share: panels, colours and labels."""
+
+import re
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+
+from glassnet.arrays import Array
+from glassnet.regions.domains import Slice
+
+# Okabe and Ito's colours, then three of Paul Tol's: all distinct to colour-blind readers.
+PALETTE = [
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"),
+    *("#D55E00", "#F0E442", "#332288", "#999999", "#882255"),
+]
+DIVERGING, SEQUENTIAL = "RdBu_r", "viridis"
+INK = "#222222"
+
+
+def colours(count: int) -> Array:
+    """RGBA for so many categories."""
+    if count <= len(PALETTE):
+        return mpl.colors.to_rgba_array(PALETTE)[:count]
+    return ramp(count)
+
+
+def ramp(count: int) -> Array:
+    """RGBA for so many things in order, from dark to light."""
+    return np.asarray(mpl.colormaps[SEQUENTIAL](np.linspace(0, 0.85, count)))
+
+
+def scale_for(values: Any, signed: bool = False) -> tuple[str, Normalize]:
+    """A colour map and its range: diverging and centred on zero if the values have both signs."""
+    low, high = float(np.min(values)), float(np.max(values))
+    if signed or low < 0 < high:
+        reach = max(-low, high) or 1.0
+        return DIVERGING, Normalize(-reach, reach)
+    spare = 0.0 if high - low > 1e-9 * abs(high) else abs(high) / 10 or 1.0
+    return SEQUENTIAL, Normalize(low - spare, high + spare)
+
+
+def panels(ax: Any, count: int, size: tuple[float, float], most_across: int = 4) -> Array:
+    """The caller's axes, or a new figure's, as a flat array."""
+    if ax is not None:
+        given = np.ravel(ax)
+        if len(given) != count:
+            raise ValueError(f"this figure has {count} panels, but ax has {len(given)}")
+        return given
+    from matplotlib import pyplot
+
+    rows = -(-count // most_across)
+    columns = -(-count // rows)
+    figure = pyplot.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    return np.array([figure.add_subplot(rows, columns, i + 1) for i in range(count)])
+
+
+def panel(ax: Axes | None, size: tuple[float, float] = (6, 4)) -> Axes:
+    single: Axes = panels(ax, 1, size)[0]
+    return single
+
+
+def frame(ax: Axes, domain: Slice) -> None:
+    """Label and limit the axes as the domain's. Its first coordinate is horizontal."""
+    ax.set(xlim=domain.bounds[0], xlabel=_typeset(domain.names[0]))
+    if domain.dims == 2:
+        ax.set(ylim=domain.bounds[1], ylabel=_typeset(domain.names[1]))
+        width, height = np.diff(domain.bounds)[:, 0]
+        ax.set_box_aspect(height / width if 0.5 <= height / width <= 2 else 1)
+
+
+def _typeset(name: str) -> str:
+    """x1 becomes x₁ in italics. Any other name stays text, even with dollar signs."""
+    if symbol := re.fullmatch(r"([xu])(\d*)", name):
+        return f"${symbol[1]}_{{{symbol[2]}}}$" if symbol[2] else f"${name}$"
+    return name.replace("$", r"\$")
+
+
+def output_name(index: int, outputs: int, symbol: str = "y") -> str:
+    """Figures count from 1, as the books do."""
+    return f"${symbol}$" if outputs == 1 else f"${symbol}_{{{index + 1}}}$"
+
+
+def open_frame(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,82 @@
+"""A network of one input, stage by stage, as in Prince's notebook 3.1."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from glassnet.arrays import Array
+from glassnet.checks import whole_number
+from glassnet.network import Network
+from glassnet.plot.layers import along, on_domain
+from glassnet.plot.style import INK, colours, frame, open_frame, output_name, panels
+from glassnet.regions.domains import Slice, as_domain
+from glassnet.regions.finding import linear_regions
+from glassnet.regions.pieces import is_piecewise_linear
+
+_MOST_RULES = 40
+_MOST_NAMED = 6
+
+
+def one_input(
+    net: Network,
+    domain: Slice | ArrayLike,
+    *,
+    output: int = 0,
+    data: tuple[ArrayLike, ArrayLike] | None = None,
+    ax: Any = None,
+) -> Array:
+    """Four panels: the last hidden layer's z, its h, each φ·h, and the output, with the joints.
+
+    `data` is (x, y), to be drawn with the output.
+    """
+    line = as_domain(domain, net.sizes[0], dims=1)
+    output = whole_number("output", output, 0, net.sizes[-1] - 1)
+    if len(net.sizes) < 3:
+        raise ValueError("the network has no hidden layer, so there are no units to draw")
+    joints, layers, owners = np.zeros((0, 1)), np.zeros(0, int), np.zeros(0, int)
+    if is_piecewise_linear(net):
+        joints, layers, owners = linear_regions(net, line).edges
+    u = along(line, joints)
+    at_joints = u.searchsorted(joints[:, 0])
+    trace = on_domain(net, line).trace(u)
+    name = output_name(output, net.sizes[-1])
+    stages = {
+        ("Pre-activations", "$z_j$"): trace.z[-2],
+        ("Activations", "$h_j$"): trace.a[-2],
+        ("Weighted activations", r"$\phi_j\,h_j$"): trace.a[-2] * net.weights[-1][output],
+        ("Output", name): trace.output[:, [output]],
+    }
+
+    axes = panels(ax, len(stages), (4.2, 3), most_across=2)
+    palette, is_own = colours(net.sizes[-2]), layers == len(net.sizes) - 3
+    for one, ((title, symbol), values) in zip(axes, stages.items(), strict=True):
+        if title == "Output":
+            one.plot(u, values, color=INK)
+            _mark(one, u[at_joints], values[at_joints, 0], INK)
+        else:
+            one.set_prop_cycle(color=palette)
+            one.plot(u, values, linewidth=1.5 if len(palette) <= 10 else 0.7)
+            rows, units = at_joints[is_own], owners[is_own]
+            _mark(one, u[rows], values[rows, units], palette[units])
+        for joint in joints[:, 0] if len(joints) <= _MOST_RULES else []:
+            one.axvline(joint, color="0.75", linewidth=0.7, linestyle=":", zorder=0)
+        if values.min() <= 0 <= values.max():
+            one.axhline(0, color="0.75", linewidth=0.7, zorder=0)
+        one.set(title=title, ylabel=symbol)
+        frame(one, line)
+        open_frame(one)
+    if len(palette) <= _MOST_NAMED:
+        names = [f"unit {j + 1}" for j in range(len(palette))]
+        axes[1].legend(axes[1].lines[: len(names)], names, frameon=False)
+    if data is not None:
+        targets = np.asarray(data[1])
+        targets = targets[:, output] if targets.ndim == 2 else targets
+        axes[-1].scatter(line.project(data[0]), targets, 12, "0.6", linewidths=0, zorder=1)
+    return axes
+
+
+def _mark(ax: Axes, x: Array, y: Array, colour: Any) -> None:
+    size = 28 if len(x) <= _MOST_RULES else 6
+    ax.scatter(x, y, size, "white", edgecolors=colour, zorder=3, label="joints")

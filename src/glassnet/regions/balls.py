@@ -1,0 +1,117 @@
+"""The second opinion: arithmetic of about 32 digits that knows its own error.
+
+A ball (high, low, radius) holds a number within `radius` of high + low. The radius grows only by
+what rounding really may have lost. So where the numbers are short, such as small integers, it stays
+zero, and a ball can prove that a value is exactly 0.
+"""
+
+from typing import Any
+
+import numba
+
+from glassnet.kernels.compiling import inlined, primitive
+from glassnet.kernels.staging import call
+from glassnet.regions.maps import ROUNDING, TINY, room
+from glassnet.regions.problem import Problem
+from glassnet.regions.workspace import PRECISE_LAYERS, A, B, C, Workspace
+
+Ball = tuple[float, float, float]
+
+ZERO = (0.0, 0.0, 0.0)
+UNSURE = 2
+
+
+@primitive(numba.float64, numba.float64, numba.float64, numba.float64)
+def _fused(a: Any, b: Any, c: Any) -> Any:
+    """a b + c, rounded once."""
+    return call("llvm.fma.f64", a.type, a, b, c)
+
+
+@inlined
+def _split_sum(a: float, b: float) -> tuple[float, float]:
+    """a + b rounded, and exactly what the rounding lost (Knuth's two-sum)."""
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+@inlined
+def plus_product(total: Ball, a: Ball, b: Ball) -> Ball:
+    """total + a b"""
+    product = a[0] * b[0]
+    high, carry = _split_sum(total[0], product)
+    lost, left, right = _fused(a[0], b[0], -product), a[0] * b[1], a[1] * b[0]
+    high, low = _split_sum(high, total[1] + carry + lost + left + right)
+
+    rounded = abs(total[1]) + abs(carry) + abs(lost) + abs(left) + abs(right)
+    a_rest, b_rest = abs(a[1]) + a[2], abs(b[1]) + b[2]
+    spread = a[2] * abs(b[0]) + b[2] * abs(a[0]) + a_rest * b_rest
+    is_nonzero = (abs(a[0]) + a_rest != 0) & (abs(b[0]) + b_rest != 0)
+    may_underflow = is_nonzero & ((abs(product) < 1e-250) | (a_rest + b_rest != 0))
+    radius = total[2] + 8 * ROUNDING * rounded + spread + (TINY if may_underflow else 0.0)
+    return high, low, radius * (1 + 16 * ROUNDING)
+
+
+@inlined
+def _exactly(number: float) -> Ball:
+    return number, 0.0, 0.0
+
+
+@inlined
+def sign(ball: Ball) -> int:
+    """−1, 0, 1 or UNSURE."""
+    if abs(ball[0]) > 2 * ball[2]:
+        return 1 if ball[0] > 0 else -1
+    return 0 if ball[0] == 0 and ball[2] == 0 else UNSURE
+
+
+@inlined
+def _ball(maps: Any, row: int, unit: int) -> Ball:
+    return maps[row, 0, unit], maps[row, 1, unit], maps[row, 2, unit]
+
+
+@inlined
+def refresh(problem: Problem, work: Workspace, last_layer: int) -> None:
+    """Bring the precise maps down to this layer, through the pieces that the units are on."""
+    maps = work.precise_maps
+    maps[A, 0, 0] = maps[B, 0, 1] = 1.0
+    for layer in range(work.state[PRECISE_LAYERS] - 1, last_layer):
+        first, width = problem.first_unit[layer + 1], room(problem, layer + 1)
+        for row in (A, B, C):
+            high, low, radius = maps[row, 0, first:], maps[row, 1, first:], maps[row, 2, first:]
+            for j in range(width):
+                high[j], low[j], radius[j] = _exactly(
+                    problem.biases[first + j] if row == C else 0.0
+                )
+            for k in range(problem.sizes[layer]):
+                unit = problem.first_unit[layer] + k
+                slope = problem.slopes[layer, work.pieces[unit]]
+                a = _exactly(problem.levels[layer, work.pieces[unit]] if row == C else 0.0)
+                if slope:
+                    a = plus_product(a, _exactly(slope), _ball(maps, row, unit))
+                if sign(a) != 0:
+                    weights = problem.weights[problem.first_weight[layer] + k * width :]
+                    for j in range(width):
+                        total = plus_product((high[j], low[j], radius[j]), a, _exactly(weights[j]))
+                        high[j], low[j], radius[j] = total
+        work.state[PRECISE_LAYERS] = layer + 2
+
+
+@inlined
+def line(problem: Problem, work: Workspace, cut: int) -> tuple[Ball, Ball, Ball]:
+    maps, unit = work.precise_maps, cut >> 1
+    c = plus_product(_ball(maps, C, unit), _exactly(problem.joints[cut]), _exactly(-1.0))
+    return _ball(maps, A, unit), _ball(maps, B, unit), c
+
+
+@inlined
+def _determinant(a: Ball, b: Ball, c: Ball, d: Ball) -> Ball:
+    """a d − b c"""
+    return plus_product(plus_product(ZERO, a, d), (-b[0], -b[1], b[2]), c)
+
+
+@inlined
+def meeting(problem: Problem, work: Workspace, first: int, second: int) -> tuple[Ball, Ball, Ball]:
+    """Two cuts meet at (x / w, y / w). Returns x, y and w."""
+    (a, b, c), (d, e, f) = line(problem, work, first), line(problem, work, second)
+    return _determinant(b, c, e, f), _determinant(c, a, f, d), _determinant(a, b, d, e)

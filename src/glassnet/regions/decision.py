@@ -1,0 +1,76 @@
+"""Where each class wins. Within a region the scores are affine, so each class has a convex part."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.regions.polygons import Polygons, blocks, values_at
+
+# Scores this close, relative to the sizes of their terms, differ only by rounding.
+_ROUNDING = 1e-13
+
+
+class Decision(NamedTuple):
+    """The class is the output with the largest z, the first if they tie. For one output, z > 0."""
+
+    areas: Array
+    """Of each class."""
+    boundary: Array
+    """Segments (count, 2, 2), or on an interval points (count, 1)."""
+    parts: Polygons
+    """The regions, cut along the boundary."""
+    classes: Array
+    """Of each part."""
+
+
+def decide(polygons: Polygons, maps: Array, bounds: Array) -> Decision:
+    count = max(2, maps.shape[1])
+    found = [_decide(block, _scores(maps[indices])) for indices, block in blocks(polygons, count)]
+    parts = Polygons.join([block_parts for block_parts, _, _ in found])
+    classes, segments = (np.concatenate([block[i] for block in found]) for i in (1, 2))
+    is_on_border = (segments[:, 0, :, None] == bounds) & (segments[:, 1, :, None] == bounds)
+    is_real = ~is_on_border.any(axis=(1, 2)) & (segments[:, 0] != segments[:, 1]).any(axis=1)
+    return Decision(np.bincount(classes, parts.areas(), count), segments[is_real], parts, classes)
+
+
+def _scores(maps: Array) -> Array:
+    return np.concatenate([np.zeros_like(maps), maps], axis=1) if maps.shape[1] == 1 else maps
+
+
+def _lead(parts: Polygons, mine: Array, theirs: Array) -> Array:
+    """One affine score less another, at each corner."""
+    lead = values_at(parts, (mine - theirs)[:, None])[:, 0]
+    reach = np.append(np.abs(parts.corners).max(axis=0, initial=0), 1)
+    noise = _ROUNDING * ((np.abs(mine) + np.abs(theirs)) @ reach)
+    return np.where(np.abs(lead) <= noise[parts.owners], 0, lead)
+
+
+def _decide(polygons: Polygons, scores: Array) -> tuple[Polygons, Array, Array]:
+    values, firsts = values_at(polygons, scores), polygons.starts[:-1]
+    count = values.shape[1]
+    # A class can have a part only if it comes near the first corner's winner at some corner.
+    favourite = values[firsts].argmax(axis=1)[polygons.owners]
+    behind = values[np.arange(len(values)), favourite, None] - values
+    sizes = np.abs(scores) @ np.append(np.abs(polygons.corners).max(axis=0), 1)
+    is_near = np.minimum.reduceat(behind, firsts) <= 4 * _ROUNDING * sizes.max(
+        axis=1, keepdims=True
+    )
+    is_contested = is_near.sum(axis=1) > 1
+    whole = np.flatnonzero(~is_contested)
+
+    regions, classes = np.nonzero(is_near & is_contested[:, None])
+    parts, rivals = polygons.take(regions), np.unique(classes)
+    for rival in rivals:
+        lead = _lead(parts, scores[regions, classes], scores[regions, rival])
+        parts, left = parts.clip(lead, keeps_flat=classes <= rival)
+        regions, classes = regions[left], classes[left]
+
+    # Ties go to the earlier class, so each stretch of boundary is a side of a later one's part.
+    is_boundary = np.zeros(len(parts.corners), bool)
+    for rival in rivals[rivals < count - 1]:
+        is_tied = _lead(parts, scores[regions, classes], scores[regions, rival]) == 0
+        is_boundary |= is_tied & is_tied[parts.following] & (classes > rival)[parts.owners]
+    segments = np.stack([parts.corners, parts.corners[parts.following]], axis=1)[is_boundary]
+    all_classes = np.concatenate([favourite[firsts[whole]], classes])
+    return Polygons.join([polygons.take(whole), parts]), all_classes, segments

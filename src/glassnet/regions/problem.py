@@ -1,0 +1,77 @@
+"""A network and a domain, as flat tables for the search.
+
+Two layers are put in front, so that all is of one kind. Layer 0 has the domain's two coordinates
+as its units, and the domain's bounds as their joints. Layer 1 has the network's inputs. An interval
+becomes a rectangle of height 1. Units are numbered straight through the layers, and *cut*
+2 × unit + k is the line on which that unit's z equals its joint k.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.activations import IDENTITY
+from glassnet.arrays import Array
+from glassnet.network import Network
+from glassnet.regions.domains import Slice
+from glassnet.regions.pieces import hidden_pieces, pieces_of
+
+FIRST_HIDDEN = 2
+PADDING = 8
+
+
+class Problem(NamedTuple):
+    sizes: Array
+    first_unit: Array
+    """Of each layer. Each has room for its size rounded up to `PADDING`; one more entry ends it."""
+    first_weight: Array
+    weights: Array
+    """For each layer, a padded row for each unit: its weights into the next layer."""
+    biases: Array
+    joints: Array
+    """By cut."""
+    slopes: Array
+    """By layer and piece, as are the levels."""
+    levels: Array
+    homogeneous_layers: int
+    """In this many first layers, each z is exactly 0 where the coordinates are."""
+
+
+def pose(net: Network, domain: Slice) -> tuple[Problem, Array]:
+    """The tables, and the powers of two by which their coordinates must be multiplied."""
+    identity = pieces_of(IDENTITY, net.dtype)
+    tables = [identity, identity, *hidden_pieces(net), identity]
+    bounds, directions = np.array([[0.0, 1.0]] * 2), np.zeros((2, net.sizes[0]))
+    bounds[: domain.dims], directions[: domain.dims] = domain.bounds, domain.directions
+    scale = _exact_scale(bounds, directions)
+    bounds, directions = bounds / scale, directions * scale
+
+    sizes = np.array([2, *net.sizes])
+    room = -(-sizes // PADDING) * PADDING
+    first_unit = np.concatenate([[0], room.cumsum()])
+    first_weight = np.concatenate([[0], (sizes[:-1] * room[1:]).cumsum()])
+    weights, biases = np.zeros(first_weight[-1]), np.zeros(first_unit[-1])
+    layers = zip([directions.T, *net.weights], [domain.origin, *net.biases], strict=True)
+    for l, (w, b) in enumerate(layers):
+        weights[first_weight[l] : first_weight[l + 1]].reshape(sizes[l], -1)[:, : len(w)] = w.T
+        biases[first_unit[l + 1] :][: len(b)] = b
+    joints, slopes, levels = map(np.array, zip(*tables, strict=True))
+    joints = joints.repeat(room, axis=0)
+    joints[:2] = bounds
+
+    is_offset = np.logical_or.reduceat(biases != 0, first_unit[:-1])
+    is_offset[1:] |= levels[:-1].any(axis=1)
+    homogeneous = int(np.append(is_offset, True).argmax())
+    arrays = (sizes, first_unit, first_weight, weights, biases, joints.ravel(), slopes, levels)
+    return Problem(*arrays, homogeneous), scale[:, 0]
+
+
+def _exact_scale(bounds: Array, directions: Array) -> Array:
+    """Powers of two that bring both coordinates to about 1, where error bounds are tightest."""
+    exponents = np.frexp(np.abs(bounds).max(axis=1, keepdims=True))[1] - 1
+    scale = np.ldexp(1.0, exponents)
+    with np.errstate(all="ignore"):
+        is_exact = (bounds / scale * scale == bounds).all() and (
+            directions * scale / scale == directions
+        ).all()
+    return np.where(is_exact, scale, 1.0)

@@ -1,0 +1,328 @@
+"""The search: split a convex cell by one unit's cut after another, depth first.
+
+Within a cell, all earlier layers are affine, so the cuts of the cell's own layer are straight. A
+unit whose cuts miss the cell is decided, and adds its part to the next layer's map once, for all
+the cells that come of this one. A cell with no unit left moves on a layer, and past the last hidden
+layer it is a region.
+
+The first `task_depth` splits are made by every task, and each keeps the half that its own number
+names. So the tasks need nothing from each other, and their regions, joined in order, are those of
+one search.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from glassnet.kernels.compiling import compiled, inlined
+from glassnet.network import Network
+from glassnet.regions import predicates
+from glassnet.regions.balls import UNSURE
+from glassnet.regions.domains import Box
+from glassnet.regions.maps import ROUNDING, add_terms, decide, room, start_sums
+from glassnet.regions.problem import FIRST_HIDDEN, Problem, pose
+from glassnet.regions.workspace import (
+    CORNERS,
+    CORNERS_FOUND,
+    DEPTH,
+    ERROR,
+    FENCE_DEPTH,
+    LAYER,
+    PRECISE_LAYERS,
+    REGIONS_FOUND,
+    TOP,
+    UNDECIDED,
+    A,
+    B,
+    C,
+    Cells,
+    Found,
+    Workspace,
+    new_cells,
+    new_found,
+    new_workspace,
+)
+
+FINISHED, FOUND_IS_FULL, STACK_IS_FULL, STOPPED = range(4)
+_LOW_BITS = np.uint64(0x0101010101010101)
+_GATHER_BITS = np.uint64(0x0102040810204080)
+
+
+def _search(
+    problem: Problem,
+    cells: Cells,
+    work: Workspace,
+    found: Found,
+    counts: Any,
+    stop: Any,
+    referee: int,
+    task: int,
+    task_depth: int,
+) -> int:
+    """Carry on from `work.state`, all zeros at first. Adds each layer's cells to `counts`."""
+    state = work.state
+    if state[PRECISE_LAYERS] == 0:
+        _begin(problem, cells, work)
+    while state[TOP] >= 0:
+        top = state[TOP]
+        cell = cells.fields[top]
+        if stop[0]:
+            return STOPPED
+        if top + 3 > len(cells.fields):
+            return STACK_IS_FULL
+        if state[REGIONS_FOUND] == len(found.areas):
+            return FOUND_IS_FULL
+        if state[CORNERS_FOUND] + cell[CORNERS] > len(found.corners):
+            return FOUND_IS_FULL
+
+        cut = _settle(problem, cells, work, referee, top)
+        if cut >= 0:
+            _find_signs(problem, cells, work, referee, top, cut)
+            if stop[0]:  # The referee's answers mean nothing once it is told to stop.
+                return STOPPED
+            depth = cell[DEPTH]
+            _split(problem, cells, work, referee, top, cut)
+            if depth >= task_depth:
+                state[TOP] += 1
+            elif not task >> (task_depth - 1 - depth) & 1:
+                _copy_cell(problem, cells, top + 1, top)
+            continue
+
+        # Of the tasks that all reach a cell, the first counts it.
+        is_mine = cell[DEPTH] >= task_depth or not task & (1 << task_depth - cell[DEPTH]) - 1
+        counts[cell[LAYER]] += is_mine
+        if cell[LAYER] < len(problem.sizes) - 2:
+            _next_layer(problem, cells, work, top)
+        else:
+            if is_mine:
+                _record(problem, cells, work, found, top)
+            state[TOP] -= 1
+    return FINISHED
+
+
+@inlined
+def _begin(problem: Problem, cells: Cells, work: Workspace) -> None:
+    """The whole domain, as a cell of layer 0."""
+    left, right, bottom, top = 0, 1, 2, 3
+    corners = ((left, bottom, bottom), (right, bottom, right), (right, top, top), (left, top, left))
+    for i, (x, y, side) in enumerate(corners):
+        _put_corner(cells, 0, i, (problem.joints[x], problem.joints[y], 0.0), 2 * side)
+    cell = cells.fields[0]
+    cell[LAYER], cell[CORNERS], cell[UNDECIDED], cell[DEPTH], cell[FENCE_DEPTH] = 0, 4, 0, 0, -1
+    _put_fence(cells, 0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
+    work.state[PRECISE_LAYERS] = 1
+    work.maps[A, 0] = work.maps[B, 1] = 1.0
+    work.maps[ERROR, 0] = work.maps[ERROR, 1] = 8 * ROUNDING
+    start_sums(problem, 0, cells.sums[0])
+    terms = 0
+    for unit in range(2):
+        terms = decide(problem, work, 0, unit, 1, terms)
+    add_terms(problem, work, 0, terms, cells.sums[0])
+
+
+@inlined
+def _next_layer(problem: Problem, cells: Cells, work: Workspace, top: int) -> None:
+    """Take the finished sums as the new layer's map, and decide the units that plainly miss."""
+    cell, sums, maps = cells.fields[top], cells.sums[top], work.maps
+    cell[LAYER] = layer = cell[LAYER] + 1
+    work.state[PRECISE_LAYERS] = min(work.state[PRECISE_LAYERS], layer)
+    first, width = problem.first_unit[layer], room(problem, layer)
+    for row in (A, B, C, ERROR):
+        _copy(sums[row * width :], maps[row, first:], width)
+    a, b, c, error = maps[A, first:], maps[B, first:], maps[C, first:], maps[ERROR, first:]
+
+    least, most, reach, radius = work.ranges[0], work.ranges[1], 0.0, 0.0
+    for j in range(width):
+        least[j], most[j] = np.inf, -np.inf
+    for i in range(cell[CORNERS]):
+        x, y, corner_radius = _corner(cells, top, i)
+        reach, radius = max(reach, abs(x) + abs(y)), max(radius, corner_radius)
+        for j in range(width):
+            z = a[j] * x + b[j] * y + c[j]
+            least[j], most[j] = z if z < least[j] else least[j], z if z > most[j] else most[j]
+    for j in range(width):
+        doubt = predicates.doubt((a[j], b[j], c[j], error[j]), reach, radius)
+        doubt = doubt if error[j] * (reach + 1) < 1e280 else np.nan  # z may have overflowed.
+        least[j], most[j] = least[j] - doubt, most[j] + doubt
+
+    low, high = problem.joints[2 * first], problem.joints[2 * first + 1]
+    terms = undecided = 0
+    for j in range(problem.sizes[layer]):
+        piece = np.int64(least[j] > low) + np.int64(least[j] > high)
+        if piece + np.int64(most[j] < low) + np.int64(most[j] < high) == 2:
+            terms = decide(problem, work, layer, first + j, piece, terms)
+        else:
+            cells.undecided[top, undecided] = first + j
+            undecided += 1
+    cell[UNDECIDED] = undecided
+    start_sums(problem, layer, sums)
+    add_terms(problem, work, layer, terms, sums)
+
+
+@inlined
+def _settle(problem: Problem, cells: Cells, work: Workspace, referee: int, top: int) -> Any:
+    """Decide each unit whose cuts miss the cell. Returns a cut that crosses it, or −1."""
+    cell, undecided = cells.fields[top], cells.undecided[top]
+    terms = kept = 0
+    for i in range(cell[UNDECIDED]):
+        unit, piece, crosses = undecided[i], 0, False
+        while piece < 2 and problem.joints[2 * unit + piece] < np.inf:
+            if problem.joints[2 * unit + piece] > -np.inf:
+                is_below, is_above = _find_signs(
+                    problem, cells, work, referee, top, 2 * unit + piece
+                )
+                crosses = is_below and is_above
+                if crosses or not is_above:
+                    break
+            piece += 1
+        if crosses:
+            undecided[kept], work.pieces[unit] = unit, piece
+            kept += 1
+        else:
+            terms = decide(problem, work, cell[LAYER], unit, piece, terms)
+    cell[UNDECIDED] = kept
+    add_terms(problem, work, cell[LAYER], terms, cells.sums[top])
+    # The middle one, since units are often in the order of their joints.
+    return 2 * undecided[kept // 2] + work.pieces[undecided[kept // 2]] if kept else -1
+
+
+@inlined
+def _find_signs(
+    problem: Problem, cells: Cells, work: Workspace, referee: int, top: int, cut: int
+) -> tuple[bool, bool]:
+    """The cut's sign at each corner, into `work.signs`. Returns whether any is below, and above."""
+    cell, sides = cells.fields[top], cells.sides[top]
+    line = predicates.line_of(problem, work, cut)
+    is_below = is_above = False
+    arriving = sides[cell[CORNERS] - 1] >> 1
+    for i in range(cell[CORNERS]):
+        leaving = sides[i] >> 1
+        sign = predicates.quick_sign(line, _corner(cells, top, i))
+        if (cut == arriving) | (cut == leaving):
+            sign = 0
+        if sign == UNSURE:
+            sign = predicates.certain_sign(
+                problem, work, referee, cell[LAYER], arriving, leaving, cut
+            )
+        work.signs[i], arriving = sign, leaving
+        is_below, is_above = is_below | (sign < 0), is_above | (sign > 0)
+    return is_below, is_above
+
+
+@inlined
+def _split(
+    problem: Problem, cells: Cells, work: Workspace, referee: int, top: int, cut: int
+) -> None:
+    """The half with the first corner goes on top of the stack, and the other stays in place."""
+    cell, signs = cells.fields[top], work.signs
+    corners, parent = cell[CORNERS], top + 2
+    cell[DEPTH] += 1
+    _copy_cell(problem, cells, top, top + 1)
+    _copy_polygon(cells, top, parent, corners)
+    near = signs[0] if signs[0] else signs[1]
+    near_count = far_count = 0
+    entering = leaving = (0.0, 0.0, 0.0)
+    near_side, far_side = 2 * cut + (near > 0), 2 * cut + (near < 0)
+    for i in range(corners):
+        corner, side = _corner(cells, parent, i), cells.sides[parent, i]
+        here, there = signs[i] * near, signs[i + 1 if i + 1 < corners else 0] * near
+        if here >= 0:
+            along = near_side if here == 0 and there < 0 else side
+            near_count = _put_corner(cells, top + 1, near_count, corner, along)
+        if here <= 0:
+            along = far_side if here == 0 and there > 0 else side
+            far_count = _put_corner(cells, top, far_count, corner, along)
+        if here * there < 0:
+            corner = predicates.meeting(problem, work, referee, cell[LAYER], side >> 1, cut)
+            near_count = _put_corner(
+                cells, top + 1, near_count, corner, side if here < 0 else near_side
+            )
+            far_count = _put_corner(cells, top, far_count, corner, far_side if here < 0 else side)
+        if here >= 0 and there < 0:
+            entering = corner
+        if here <= 0 and there > 0:
+            leaving = corner
+    cells.fields[top + 1, CORNERS], cell[CORNERS] = near_count, far_count
+    cell[FENCE_DEPTH] = cell[DEPTH]
+    _put_fence(cells, top, entering, leaving)
+
+
+@inlined
+def _record(problem: Problem, cells: Cells, work: Workspace, found: Found, top: int) -> None:
+    cell, state = cells.fields[top], work.state
+    region, start, corners = state[REGIONS_FOUND], state[CORNERS_FOUND], cell[CORNERS]
+    state[REGIONS_FOUND], state[CORNERS_FOUND] = region + 1, start + corners
+    x0, y0, _ = _corner(cells, top, 0)
+    twice_area = last_x = last_y = 0.0
+    for i in range(corners):
+        x, y, _ = _corner(cells, top, i)
+        found.corners[start + i, 0], found.corners[start + i, 1] = x, y
+        found.sides[start + i] = cells.sides[top, i]
+        twice_area += last_x * (y - y0) - last_y * (x - x0)
+        last_x, last_y = x - x0, y - y0
+    found.corner_counts[region], found.areas[region] = corners, max(twice_area, 0.0) / 2
+
+    width = room(problem, cell[LAYER] + 1)
+    for output in range(problem.sizes[-1]):
+        for row in (A, B, C):
+            found.maps[region, output, row] = cells.sums[top, row * width + output]
+    eights = work.pieces[problem.first_unit[FIRST_HIDDEN] :].view(np.uint64)
+    for bit in range(found.patterns.shape[1]):
+        packed = found.patterns[region, bit]
+        for i in range(len(packed)):
+            packed[i] = (eights[i] >> np.uint64(bit) & _LOW_BITS) * _GATHER_BITS >> np.uint64(56)
+    _copy(cells.fences[top], found.fences[region], 4)
+    found.fence_depths[region] = cell[FENCE_DEPTH]
+
+
+@inlined
+def _corner(cells: Cells, slot: int, i: int) -> predicates.Corner:
+    return cells.corners[slot, i, 0], cells.corners[slot, i, 1], cells.corners[slot, i, 2]
+
+
+@inlined
+def _put_corner(cells: Cells, slot: int, i: int, corner: predicates.Corner, side: int) -> int:
+    cells.corners[slot, i, 0], cells.corners[slot, i, 1], cells.corners[slot, i, 2] = corner
+    cells.sides[slot, i] = side
+    return i + 1
+
+
+@inlined
+def _put_fence(cells: Cells, slot: int, start: predicates.Corner, end: predicates.Corner) -> None:
+    fence = cells.fences[slot]
+    fence[0], fence[1], fence[2], fence[3] = start[0], start[1], end[0], end[1]
+
+
+@inlined
+def _copy(source: Any, into: Any, length: int) -> None:
+    for i in range(length):
+        into[i] = source[i]
+
+
+@inlined
+def _copy_polygon(cells: Cells, source: int, into: int, corners: int) -> None:
+    for i in range(corners):
+        _put_corner(cells, into, i, _corner(cells, source, i), cells.sides[source, i])
+
+
+@inlined
+def _copy_cell(problem: Problem, cells: Cells, source: int, into: int) -> None:
+    cell = cells.fields[source]
+    _copy(cell, cells.fields[into], 5)
+    _copy(cells.fences[source], cells.fences[into], 4)
+    _copy(cells.undecided[source], cells.undecided[into], cell[UNDECIDED])
+    _copy(cells.sums[source], cells.sums[into], 4 * room(problem, cell[LAYER] + 1))
+    _copy_polygon(cells, source, into, cell[CORNERS])
+
+
+@cache
+def compiled_search() -> Callable[..., int]:
+    problem, _ = pose(Network([1, 1]), Box((0, 1)))
+    cells, counts = new_cells(problem), np.zeros(1, np.int64)
+    like = (problem, cells, new_workspace(problem, cells), new_found(problem, 1, 1), counts, counts)
+    signature = numba.int64(*map(numba.typeof, like), *[numba.int64] * 3)
+    return compiled(_search, signature, also_reads=map(str, Path(__file__).parent.glob("*.py")))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import llvmlite.binding
 
-from benchmarks import prediction, regions, training
+from benchmarks import estimators, prediction, regions, training
 from glassnet.kernels import target
 from glassnet.kernels.team import available_threads
 
@@ -14,6 +14,7 @@ PARTS = {
     "shapes": lambda options: training.random_shapes(options.seed, options.shapes),
     "predict": lambda options: (prediction.many_rows(), prediction.one_row()),
     "regions": lambda options: regions.exact_regions(),
+    "mlp": lambda options: estimators.mlps(),
     "scaling": lambda options: training.scaling(),
 }
 PACKAGES = ["glassnet", "numba", "scikit-learn", "torch", "jax", "onnxruntime", "regioncam"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 from twins import (
     ACTIVATIONS,
     OBJECTIVES,
@@ -192,3 +193,36 @@ def test_dropout_is_backpropagation_through_a_thinned_network(rows, threads):
     assert history.loss[0] == pytest.approx(np.mean(output**2) / 2)
     np.testing.assert_allclose(net.weights[0], w - 1e-3 * kept * output / (1 - rate) / rows)
     np.testing.assert_allclose(net.weights[1][0], 1 - 1e-3 * a @ output / rows)
+
+
+@settings(max_examples=40)
+@given(seeds, sizes, batches, threads, st.sampled_from([0, 0.02, 0.4]), st.data())
+def test_sparse_inputs_equal_dense_ones(seed, sizes, batch, threads, density, data):
+    net, x, y = problem(seed, [8 * sizes[0], *sizes[1:]], rows_for(batch))
+    x *= np.random.default_rng(seed).random(x.shape) < density
+    halves = sparse.csr_array(x / 2)
+    repeated = (halves.data.repeat(2), halves.indices.repeat(2), 2 * halves.indptr)
+    stored, twin = sparse.csr_array(repeated, shape=x.shape), net.copy()
+    np.testing.assert_allclose(net(stored, threads=threads), net(x), atol=1e-12)
+    optimizer = OPTIMIZERS[data.draw(st.sampled_from(list(OPTIMIZERS)))](l2=0.1)
+    options = {"batch_size": data.draw(st.sampled_from([batch, None])), "threads": threads}
+    options |= {"optimizer": optimizer, "epochs": 2, "loss": "huber"}
+    histories = [
+        gn.train(n, a, y, validation=(a, y), **options) for n, a in [(net, stored), (twin, x)]
+    ]
+    assert_same_weights(net, twin, 1e-10)
+    assert histories[0].validation_loss == pytest.approx(histories[1].validation_loss)
+
+
+@pytest.mark.parametrize("width", [4, 400])
+def test_bad_sparse_inputs(width):
+    net, x = (
+        gn.Network([width, 3, 1]),
+        sparse.csr_array(([1.0, np.nan], ([0, 2], [1, 3])), (3, width)),
+    )
+    for run in (net, lambda x: gn.train(net, x, [1, 2, 3])):
+        with pytest.raises(ValueError, match=r"x\[2, 3\] is NaN"):
+            run(x)
+    x.indices[0] = width
+    with pytest.raises(ValueError, match="indices are out of range"):
+        net(x)

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from glassnet.analysis.diagnostics import HealthLog, diagnose
     from glassnet.analysis.gradient_check import check_gradients
     from glassnet.analysis.paths import gradient_paths
+    from glassnet.estimators.classifier import MLPClassifier
+    from glassnet.estimators.regressor import MLPRegressor
     from glassnet.formats import load
     from glassnet.model_file import ModelFileError
     from glassnet.network import Network
@@ -32,6 +34,8 @@ __all__ = [
     "Gradients",
     "HealthLog",
     "History",
+    "MLPClassifier",
+    "MLPRegressor",
     "ModelFileError",
     "Network",
     "Region",
@@ -61,6 +65,8 @@ _HOMES = {
     "Gradients": "trace",
     "HealthLog": "analysis.diagnostics",
     "History": "training.history",
+    "MLPClassifier": "estimators.classifier",
+    "MLPRegressor": "estimators.regressor",
     "ModelFileError": "model_file",
     "Network": "network",
     "Box": "regions.domains",

@@ -8,8 +8,11 @@ from numpy.typing import ArrayLike
 from glassnet.architecture import Architecture
 from glassnet.arrays import Array, FloatType
 from glassnet.losses import Loss
+from glassnet.sparse_rows import SparseRows
 
 _CHECK_BLOCK = 1 << 16
+# Below this share of stored entries, skipping the zeros beats the dense kernels.
+_THIN = 0.03
 
 
 def as_numbers(name: str, values: Any, dtype: FloatType) -> Array:
@@ -18,6 +21,8 @@ def as_numbers(name: str, values: Any, dtype: FloatType) -> Array:
         return values
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries; fill them in or drop their rows")
+    if hasattr(values, "tocsr"):
+        raise ValueError(f"{name} is sparse, but here it must be dense; pass {name}.toarray()")
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
@@ -28,7 +33,8 @@ def as_numbers(name: str, values: Any, dtype: FloatType) -> Array:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
 
 
-def require_finite(name: str, values: Array) -> None:
+def require_finite(name: str, given: Array | SparseRows) -> None:
+    values = given.values if isinstance(given, SparseRows) else given
     rows = max(1, _CHECK_BLOCK * len(values) // max(1, values.size))
     for start in range(0, len(values), rows):
         finite = np.isfinite(values[start : start + rows])
@@ -38,6 +44,7 @@ def require_finite(name: str, values: Array) -> None:
             kind = (
                 "NaN" if np.isnan(values[place]) else f"infinite, or too large for {values.dtype}"
             )
+            place = given.place_of(start + first) if isinstance(given, SparseRows) else place
             raise ValueError(f"{name}{list(place)} is {kind}; every value must be a finite number")
 
 
@@ -57,6 +64,27 @@ def as_inputs(architecture: Architecture, x: ArrayLike, name: str = "x") -> Arra
     raise ValueError(
         f"{name} has shape {array.shape}, but this network takes (rows, {inputs}){advice}"
     )
+
+
+def as_compiled_inputs(architecture: Architecture, x: Any, name: str = "x") -> Array | SparseRows:
+    """Like `as_inputs`, but one of SciPy's sparse matrices stays sparse."""
+    if type(x) is np.ndarray or not hasattr(x, "tocsr"):
+        return as_inputs(architecture, x, name)
+    width = architecture.sizes[0]
+    if x.shape[1:] != (width,):
+        raise ValueError(f"{name} has shape {x.shape}, but this network takes (rows, {width})")
+    x = x.tocsr()
+    starts = np.require(x.indptr, np.int64, ["C", "A"])
+    count = min(len(x.data), len(x.indices))
+    # The kernels trust these, and SciPy lets anyone write to them.
+    is_sound = len(starts) == x.shape[0] + 1 and starts[0] == 0 and starts[-1] <= count
+    columns = x.indices[: starts[-1]]
+    is_sound = is_sound and (np.diff(starts) >= 0).all()
+    if not (is_sound and 0 <= columns.min(initial=0) <= columns.max(initial=0) < width):
+        raise ValueError(f"{name} is a damaged sparse matrix: its indices are out of range")
+    values = np.ascontiguousarray(as_numbers(name, x.data[: starts[-1]], architecture.dtype))
+    is_thin = len(values) < _THIN * x.shape[0] * width
+    return SparseRows(values, np.require(columns, np.int32, ["C", "A"]), starts, width, is_thin)
 
 
 def as_finite_inputs(architecture: Architecture, x: ArrayLike, name: str = "x") -> Array:

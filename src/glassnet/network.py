@@ -166,9 +166,9 @@ class Network:
         return list(map(Layer, self._weights, self._biases, self.architecture.activations))
 
     def __call__(self, x: ArrayLike, *, threads: int | None = None) -> Array:
-        """The outputs, (rows, outputs), for inputs (rows, inputs), on the compiled kernels."""
+        """The outputs, (rows, outputs), for inputs (rows, inputs), which may be sparse."""
         architecture = self.architecture
-        inputs = examples.as_inputs(architecture, x)
+        inputs = examples.as_compiled_inputs(architecture, x)
         if threads is not None:
             threads = whole_number("threads", threads, most=MAX_THREADS)
         outputs = np.empty((len(inputs), architecture.sizes[-1]), architecture.dtype)

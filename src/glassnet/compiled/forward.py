@@ -14,6 +14,7 @@ from glassnet.kernels.operands import Buffer
 from glassnet.kernels.product import Finish
 from glassnet.kernels.tape import ONES, Tape
 from glassnet.losses import Loss
+from glassnet.sparse_rows import SparseRows
 
 # Deeper products go in parts, so that the activations of one part stay in cache.
 MAX_DEPTH = 1024
@@ -25,14 +26,19 @@ class Source(NamedTuple):
     columns: int
     row_step: int
     column_step: int
+    is_sparse: bool = False
+    is_thin: bool = False
+    """Whether products should read a sparse x as it is. Otherwise each block is made dense."""
 
     @staticmethod
-    def of(array: Array) -> "Source":
+    def of(array: Array | SparseRows) -> "Source":
+        if isinstance(array, SparseRows):
+            return Source(array.width, 0, 0, True, array.is_thin)
         row_bytes, column_bytes = array.strides
         return Source(array.shape[1], row_bytes // array.itemsize, column_bytes // array.itemsize)
 
     def rows(self, buffer: Buffer, count: int) -> Matrix:
-        return Matrix(buffer, 0, count, *self)
+        return Matrix(Buffer.SPARSE_X if self.is_sparse else buffer, 0, count, *self[:3])
 
 
 class Objective(NamedTuple):
@@ -59,7 +65,8 @@ def biases_of(
 
 def weigh(tape: Tape, z: Matrix, a: Matrix, w: Matrix, b: Matrix | None) -> None:
     """z = a Wᵀ + b."""
-    first, *rest = split(a.columns, -(-a.columns // MAX_DEPTH), tape.line)
+    parts = 1 if a.buffer is Buffer.SPARSE_X else -(-a.columns // MAX_DEPTH)
+    first, *rest = split(a.columns, parts, tape.line)
     finish = Finish.SET if b is None else Finish.COLUMN_BIAS
     tape.product(z, a.part(columns=first), w.part(columns=first).T, finish, b or ONES)
     for depth in rest:
@@ -71,7 +78,6 @@ def output_error(
     architecture: Architecture,
     objective: Objective,
     z: Matrix,
-    ordered: bool,
     tally: bool = True,
 ) -> Matrix:
     """BP1: returns the last layer's δ, and adds the rows' costs to the step's tally."""
@@ -83,7 +89,7 @@ def output_error(
     y, delta = new(), new()
     terms = y  # Each target is used once, so its cost can take its place.
     targets = objective.y.rows(Buffer.Y, z.rows)
-    (tape.copy if targets.columns == z.columns else tape.one_hot)(y, targets, ordered)
+    (tape.copy if targets.columns == z.columns else tape.one_hot)(y, targets)
 
     cost = formulas.COST[loss.of_output or loss.of_logits[output.name]]
     if loss.of_output is None or output is IDENTITY:
@@ -101,7 +107,7 @@ def output_error(
 
     if objective.weighted:
         weight = tape.matrix(z.rows, 1, by_columns=True)
-        tape.copy(weight, Matrix(Buffer.ROW_WEIGHTS, 0, z.rows, 1, 1), ordered)
+        tape.copy(weight, Matrix(Buffer.ROW_WEIGHTS, 0, z.rows, 1, 1))
         for matrix in (terms, delta):
             tape.apply(formulas.MULTIPLY, [matrix, weight._replace(column_step=0)], [matrix])
     if tally:

@@ -16,6 +16,7 @@ from glassnet.kernels.operands import Buffer
 from glassnet.kernels.program import THREAD_CYCLES
 from glassnet.kernels.tape import Tape
 from glassnet.kernels.team import available_threads
+from glassnet.sparse_rows import SparseRows
 
 # Threads meet after this much work each, which lets one take over from a slower one.
 STEP_CYCLES = 2_000_000
@@ -32,21 +33,19 @@ class Sweep:
         self,
         architecture: Architecture,
         rows: int,
-        x_strides: tuple[int, ...],
+        x: Source,
         shares: int = 1,
         objective: Objective | None = None,
     ) -> None:
         self._architecture, self._objective = architecture, objective
-        itemsize = architecture.dtype.itemsize
-        self._x = Source(architecture.sizes[0], *(stride // itemsize for stride in x_strides))
+        self._x = x
         tape = Tape(architecture.dtype, shares, formulas.addresses(architecture.dtype))
         tape.new_phase()
         most = block_rows(architecture, training=False)
         for share, part in enumerate(split(rows, shares, tape.line)):
             packed = None
-            if len(part) >= 2 * most and first_layer_wants_packing(
-                architecture.sizes, most, tape.lanes
-            ):
+            may_pack = len(part) >= 2 * most and not x.is_sparse
+            if may_pack and first_layer_wants_packing(architecture.sizes, most, tape.lanes):
                 w = weights_of(architecture, 0)
                 tape.new_block(share)
                 tape.copy(packed := tape.matrix(w.rows, w.columns, by_columns=True), w)
@@ -69,35 +68,35 @@ class Sweep:
         turn = first + choose_layout(sizes[first:], rows, tape.lanes, training=False)[0]
         a = x = self._x.rows(Buffer.X, rows)
         for layer, activation in enumerate(architecture.activations):
-            if layer == first and (turn == first or a.column_step != 1):
+            if layer == first and (turn == first or a.column_step != 1) and not self._x.is_thin:
                 a, source = tape.matrix(rows, a.columns, by_columns=turn == first), a
                 tape.copy(a, source)
             if layer == 0 and packed is None and rows > FEW_ROWS:
-                tape.prefetch_rows(x, range(rows, 2 * rows), ordered=False)
+                tape.prefetch_rows(x, range(rows, 2 * rows))
             z = tape.matrix(rows, sizes[layer + 1], by_columns=layer + 1 >= turn and layer >= first)
             w = packed if packed and layer == 0 else weights_of(architecture, layer)
             weigh(tape, z, a, w, biases_of(architecture, layer))
             if self._objective is None and layer == 0:
-                tape.tally(z if packed or z.columns < a.columns else a)
+                tape.tally(z if packed or self._x.is_thin or z.columns < a.columns else a)
             if self._objective is not None and layer == architecture.layers - 1:
-                output_error(tape, architecture, self._objective, z, ordered=False)
+                output_error(tape, architecture, self._objective, z)
                 return
             if activation is not IDENTITY:
                 tape.apply(formulas.VALUE[activation], [z], [z])
             a = z
         tape.copy(Source(a.columns, a.columns, 1).rows(Buffer.Y, rows), a)
 
-    def run(self, parameters: Array, x: Array, y: Array, row_weights: Array) -> float:
+    def run(self, parameters: Array, x: Array | SparseRows, y: Array, row_weights: Array) -> float:
         """The tally over all the rows, which must be a whole number of steps."""
         steps = self._one_step
         if len(x) > self._rows:
             steps = steps.repeat(len(x) // self._rows, axis=0)
             steps[:, 2] = range(0, len(x), self._rows)
         program = self._program
-        workspace = np.empty(program.workspace, x.dtype)
+        workspace = np.empty(program.workspace, y.dtype)
         data = (x, y, row_weights)
         costs = program.run(steps, self._nothing, parameters, parameters, workspace, data)
-        return costs.item() if costs.size == 1 else sum(costs.ravel().tolist())
+        return float(sum(costs.ravel().tolist()))
 
 
 _sweep = lru_cache(maxsize=1024)(Sweep)
@@ -109,17 +108,17 @@ FEW_ROWS = 16
 def run_forward(
     architecture: Architecture,
     parameters: Array,
-    x: Array,
+    x: Array | SparseRows,
     y: Array,
     threads: int | None = None,
     objective: Objective | None = None,
     row_weights: Array | None = None,
 ) -> float:
     """Take every row of x through a `Sweep`, and return the tally."""
-    rows = len(x)
+    rows, source = len(x), Source.of(x)
     weights = y if row_weights is None else row_weights
     if rows <= FEW_ROWS:
-        return _sweep(architecture, rows, x.strides, 1, objective).run(parameters, x, y, weights)
+        return _sweep(architecture, rows, source, 1, objective).run(parameters, x, y, weights)
 
     per_row, block = row_cycles(architecture, training=False), block_rows(architecture, False)
     if threads is None:
@@ -134,7 +133,7 @@ def run_forward(
         size = next((size for size in (step, threads * block) if size <= left), left)
         shares = threads if left * per_row > threads * THREAD_CYCLES or size == step else 1
         part = slice(done, done + min(call, left // size * size))
-        sweep = _sweep(architecture, size, x.strides, shares, objective)
+        sweep = _sweep(architecture, size, source, shares, objective)
         total += sweep.run(parameters, x[part], y[part], weights[part])
         done = part.stop
     return total

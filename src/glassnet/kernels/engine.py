@@ -30,6 +30,9 @@ from glassnet.kernels.machine import (
 )
 from glassnet.kernels.operands import NOISE_KEY, WISHES, Buffer
 
+# A step has this many running totals.
+TALLIES = 2
+
 # Each share has two counters, of tasks claimed and tasks finished, in cache lines far apart.
 BOARD_WORDS = 64
 _FINISHED = 256
@@ -64,6 +67,8 @@ def _run(
     workspace: Any,
     ones: Any,
     x: Any,
+    sparse_columns: Any,
+    sparse_starts: Any,
     y: Any,
     row_weights: Any,
     order: Any,
@@ -77,6 +82,7 @@ def _run(
     bases[Buffer.MOMENTS.value] = moments.ctypes.data
     bases[Buffer.WORKSPACE.value] = (np.int64(workspace.ctypes.data) + 63) & -64
     bases[Buffer.ONES.value] = ones.ctypes.data
+    bases[Buffer.SPARSE_COLUMNS.value] = sparse_columns.ctypes.data
     bases[WISHES] = 0
     shares = tasks.shape[1]
     mode = flush_denormals()
@@ -101,7 +107,7 @@ def _run(
                     if state == _DONE:
                         continue
                     limit = _SPIN_LIMIT
-                bases[Buffer.COST.value] = _row(costs, share) + 8 * step
+                bases[Buffer.COST.value] = _row(costs, share) + 8 * TALLIES * step
                 block = tasks[phase, share]
                 while code[block]:
                     end = block + code[block + 3]
@@ -109,6 +115,7 @@ def _run(
                         row = code[block + 1] + repeat * code[block + 2]
                         data_row = 0 if len(order) else step_row + row
                         bases[Buffer.X.value] = _row(x, data_row)
+                        bases[Buffer.SPARSE_X.value] = _row(sparse_starts, data_row)
                         bases[Buffer.Y.value] = _row(y, data_row)
                         bases[Buffer.ROW_WEIGHTS.value] = _row(row_weights, data_row)
                         bases[Buffer.ORDER.value] = _row(order, step_row + row)
@@ -139,7 +146,8 @@ def engine(dtype: np.dtype[np.floating]) -> Callable[..., bool]:
     signature = numba.boolean(
         *(word[::1], word[:, ::1], word[:, ::1], real[:, ::1], numba.float64[:, ::1]),
         *(real[::1], real[::1], real[::1], real[::1]),
-        *(real[:, :], real[:, :], real[:, :], numba.uint32[::1], word[:, ::1], word),
+        *(real[:, :], numba.int32[::1], word[::1], real[:, :], real[:, :]),
+        *(numba.uint32[::1], word[:, ::1], word),
         numba.boolean,
     )
     return compiled(_run, signature, str(dtype))

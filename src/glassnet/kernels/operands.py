@@ -18,14 +18,16 @@ class Buffer(IntEnum):
     MOMENTS = 1
     WORKSPACE = 2
     ONES = 3
+    SPARSE_COLUMNS = 4
     # These move on with each step.
-    COEFFICIENTS = 4
-    COST = 5
+    COEFFICIENTS = 5
+    COST = 6
     # These move on with each block of rows. If there is an order, only the order moves.
-    X = 6
-    Y = 7
-    ROW_WEIGHTS = 8
-    ORDER = 9
+    X = 7
+    SPARSE_X = 8
+    Y = 9
+    ROW_WEIGHTS = 10
+    ORDER = 11
 
 
 # After the buffers' addresses comes a number that differs for each block of rows of a run.

@@ -6,23 +6,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.arrays import Array
 from glassnet.kernels import target
-from glassnet.kernels.engine import BOARD_WORDS, engine
+from glassnet.kernels.engine import BOARD_WORDS, TALLIES, engine
 from glassnet.kernels.team import run_as_team
-
-Array = NDArray[np.floating]
+from glassnet.sparse_rows import SparseRows
 
 # A thread must have this much to do to be worth starting: about 150 µs.
 THREAD_CYCLES = 500_000
 MAX_BLOCK_ROWS = 1024
 NO_ORDER = np.empty(0, np.uint32)
+_NO_COLUMNS, _NO_STARTS = np.empty(0, np.int32), np.empty(0, np.int64)
 _NO_BOARD = np.empty((0, 0), np.int64)
 
 
 class Data(NamedTuple):
     """The rows that a program reads, or writes to `y`. All have two dimensions."""
 
-    x: Array
+    x: Array | SparseRows
     y: Array
     row_weights: Array
 
@@ -53,19 +54,23 @@ class Program:
         parameters: Array,
         moments: Array,
         workspace: Array,
-        data: tuple[Array, Array, Array],
+        data: tuple[Array | SparseRows, Array, Array],
         order: NDArray[np.uint32] = NO_ORDER,
         step_cycles: float = math.inf,
     ) -> NDArray[np.float64]:
         """Run steps, each a row (first phase, last phase, first row, noise key).
 
-        With an order, a step's rows are positions in it. Returns each share's tally of each step.
+        With an order, a step's rows are positions in it. Returns (shares, steps × TALLIES).
         `step_cycles` is roughly how long a step takes, which tells whether threads are worth it.
         """
-        costs = np.zeros((self.shares, len(steps)))
+        costs = np.zeros((self.shares, TALLIES * len(steps)))
+        x, y, row_weights = data
+        inputs = (x, _NO_COLUMNS, _NO_STARTS)
+        if isinstance(x, SparseRows):  # A row step of 0 keeps the values in place.
+            inputs = (np.broadcast_to(x.values, (2, len(x.values))), x.columns, x.row_starts)
         arguments: tuple[Any, ...] = (
             *(self.code, self.tasks, steps, coefficients, costs),
-            *(parameters, moments, workspace, self._ones, *data, order),
+            *(parameters, moments, workspace, self._ones, *inputs, y, row_weights, order),
         )
         if self.shares == 1:
             self._engine(*arguments, _NO_BOARD, 0, False)

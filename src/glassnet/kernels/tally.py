@@ -1,17 +1,18 @@
 """The kernel that adds a matrix to a step's running total."""
 
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 from operator import add
 
 from llvmlite import ir
 
-from glassnet.kernels.operands import Operands
+from glassnet.kernels.operands import Kernel, Operands
 from glassnet.kernels.staging import Variable, builder, loop
 from glassnet.kernels.vector import Vector, constant, full_width, load, store, sweep, totals
 
 
-def tally(operands: Operands) -> None:
-    """total += sum(source). The total is float64, and the source has contiguous rows."""
+def tally(term: Callable[[Vector], Vector], operands: Operands) -> None:
+    """total += Σ term(source). The total is float64, and the source has contiguous rows."""
     total, source = operands.matrix(ir.DoubleType()), operands.matrix()
     rows, columns = operands.numbers(2)
     lanes = full_width(source.start)
@@ -20,12 +21,18 @@ def tally(operands: Operands) -> None:
     whole = columns & -len(sums) * lanes
     for i in loop(rows):
         for j in loop(whole, len(sums) * lanes):
-            for k, partial in enumerate(sums):
-                partial.set(partial.get() + load(source.row(i) + j + k * lanes))
+            for k, one in enumerate(sums):
+                one.set(one.get() + term(load(source.row(i) + j + k * lanes)))
         rest = Variable(sums[0].get().full(0.0))
         for j, count in sweep(columns - whole, lanes):
-            rest.set(rest.get() + load(source.row(i) + whole + j, count))
+            rest.set(rest.get() + term(load(source.row(i) + whole + j, count)))
         sums[0].set(sums[0].get() + rest.get())
-    single = totals([reduce(add, (partial.get() for partial in sums))]).pick([0])
+    single = totals([reduce(add, (one.get() for one in sums))]).pick([0])
     double = Vector(builder().fpext(single.value, ir.VectorType(ir.DoubleType(), 1)))
     store(total.start, load(total.start, lanes=1) + double)
+
+
+KERNELS: dict[str, Kernel] = {
+    "tally": partial(tally, lambda x: x),
+    "tally_squares": partial(tally, lambda x: x * x),
+}

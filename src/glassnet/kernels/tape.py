@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.kernels import copying, prefetching, product, target, tiling
+from glassnet.kernels import copying, prefetching, product, sparse, tally, target, tiling
 from glassnet.kernels.formulas import Elementwise, PerExample
 from glassnet.kernels.library import compile_library
 from glassnet.kernels.matrix import Matrix, round_up
@@ -18,7 +18,6 @@ from glassnet.kernels.noise import dropout
 from glassnet.kernels.operands import Buffer, Kernel
 from glassnet.kernels.product import Finish
 from glassnet.kernels.program import MAX_BLOCK_ROWS, Program
-from glassnet.kernels.tally import tally
 
 ONES = Matrix.line(Buffer.ONES, 0, MAX_BLOCK_ROWS)
 
@@ -27,18 +26,29 @@ _TURNED = {Finish.ROW_BIAS: Finish.COLUMN_BIAS, Finish.COLUMN_BIAS: Finish.ROW_B
 
 @cache
 def _core(dtype: np.dtype[np.floating]) -> dict[str, int]:
-    kernels: dict[str, Kernel] = product.KERNELS | copying.KERNELS | prefetching.KERNELS
-    return compile_library("core", kernels | {"tally": tally, "dropout": dropout}, dtype)
+    kernels: dict[str, Kernel] = {"dropout": dropout}
+    for module in (product, copying, prefetching, sparse, tally):
+        kernels |= module.KERNELS
+    return compile_library("core", kernels, dtype)
 
 
 class Tape:
-    """Records tasks, phase by phase. `formulas` has the addresses of the formulas it may apply."""
+    """Records tasks, phase by phase.
+
+    `formulas` has the addresses of the formulas that it may apply. If `ordered`, the rows of the
+    caller's data are those that the order names.
+    """
 
     def __init__(
-        self, dtype: np.dtype[np.floating], shares: int, formulas: Mapping[Any, int]
+        self,
+        dtype: np.dtype[np.floating],
+        shares: int,
+        formulas: Mapping[Any, int],
+        ordered: bool = False,
     ) -> None:
         self.dtype = dtype
         self.shares = shares
+        self._ordered = ordered
         self.lanes = target.lanes_of(dtype)
         self.line = target.CACHE_LINE // dtype.itemsize
         self.allocated = 0
@@ -119,6 +129,9 @@ class Tape:
         """c = finish(a b), in the cheapest form that the three layouts allow."""
         if not (c.rows and c.columns):
             return
+        if Buffer.SPARSE_X in (a.buffer, b.buffer):
+            self._sparse_product(c, a, b, finish, extra)
+            return
         ways = [(c, a, b, finish), (c.T, b.T, a.T, _TURNED.get(finish, finish))]
         options = [(cost, form, way) for way in ways for cost, form in self._forms(*way[:3])]
         _, form, (c, a, b, finish) = min(options, key=lambda option: option[0])
@@ -132,6 +145,28 @@ class Tape:
                 extra._replace(offset=extra.offset + shift),
             )
             self._emit(kernel, matrices, len(rows), len(columns), a.columns, finish, c_is_far)
+
+    def _sparse_product(
+        self, c: Matrix, a: Matrix, b: Matrix, finish: Finish, extra: Matrix
+    ) -> None:
+        """x Wᵀ with its biases, or δᵀ x set or blended."""
+        is_forward = a.buffer is Buffer.SPARSE_X
+        if not is_forward:
+            self._emit("rescale", [c, extra], c.rows, c.columns, finish is Finish.SET)
+        left = range(c.columns if is_forward else c.rows)
+        for height in sparse.UNITS_AT_ONCE:
+            units, left = left[: len(left) // height * height], left[len(left) // height * height :]
+            if is_forward:
+                dense = (c.part(columns=units), b.T.part(rows=units), extra.part(columns=units))
+                self._sparse(f"sparse_weigh_{height}", dense, a, len(units))
+            else:
+                dense = (c.part(rows=units), a.T.part(columns=units), extra)
+                self._sparse(f"sparse_gradient_{height}", dense, b, len(units))
+
+    def _sparse(self, kernel: str, dense: Sequence[Matrix], x: Matrix, units: int) -> None:
+        buffers = (Buffer.X, Buffer.SPARSE_COLUMNS, Buffer.SPARSE_X, Buffer.ORDER)
+        arrays = [Matrix.line(buffer, 0) for buffer in buffers]
+        self._emit(kernel, [*dense, *arrays], x.rows, units, self._ordered)
 
     def _forms(self, c: Matrix, a: Matrix, b: Matrix) -> Iterator[tuple[float, tiling.Form]]:
         size = (c.rows, c.columns, a.columns, self.lanes)
@@ -159,8 +194,13 @@ class Tape:
         operands = [*matrices[: len(inputs)], *numbers, *matrices[len(inputs) :]]
         self._emit(formula, operands, matrices[0].rows, matrices[0].columns)
 
-    def copy(self, into: Matrix, source: Matrix, ordered: bool = False) -> None:
-        """If `ordered`, the source's rows are those named by the order."""
+    def copy(self, into: Matrix, source: Matrix) -> None:
+        ordered = self._is_ordered(source)
+        if source.buffer is Buffer.SPARSE_X:
+            (lines,) = _along_lines([into])
+            self._emit("rescale", [lines, ONES], lines.rows, lines.columns, True)
+            self._sparse("spread", [into] * 3, source, 1)
+            return
         if not ordered and not _has_contiguous_rows(source):
             into, source = into.T, source.T
         if not _has_contiguous_rows(source) or (ordered and source.columns <= 2):
@@ -173,10 +213,10 @@ class Tape:
             kernel, (into, source) = "copy_rows", _joined([into, source])
         else:
             kernel = "copy_rows" if into.column_step == 1 else "copy_turned"
-        self._move(kernel, into, source, ordered)
+        self._move(kernel, into, source)
 
-    def one_hot(self, into: Matrix, labels: Matrix, ordered: bool) -> None:
-        self._move("one_hot", into, labels, ordered)
+    def one_hot(self, into: Matrix, labels: Matrix) -> None:
+        self._move("one_hot", into, labels)
 
     def prefetch(self, source: Matrix, gradually: bool = False) -> None:
         """Start a matrix towards the cache: now, or during the products that follow."""
@@ -184,32 +224,39 @@ class Tape:
         if source.row_step < source.columns + 2 * self.line and source.rows:
             length = (source.rows - 1) * source.row_step + source.columns
             source = Matrix.line(source.buffer, source.offset, length)
-        self._move("wish" if gradually else "prefetch", source, source, ordered=False)
+        self._move("wish" if gradually else "prefetch", source, source)
 
-    def prefetch_rows(self, source: Matrix, rows: range, ordered: bool) -> None:
+    def prefetch_rows(self, source: Matrix, rows: range) -> None:
         """Start rows of the caller's data towards the cache. They count from the block's first."""
-        if not _has_contiguous_rows(source):
+        if not _has_contiguous_rows(source) or source.buffer is Buffer.SPARSE_X:
             return
-        if ordered:
+        if self._ordered:
             part = source.part(range(len(rows)))
             kernel = "wish" if source.columns > 4 * self.line else "prefetch"
-            self._move(kernel, part, part, ordered, rows.start)
+            self._move(kernel, part, part, rows.start)
         elif source.column_step == 1 and source.row_step > 0:
             self.prefetch(source.part(rows), gradually=True)
 
-    def tally(self, source: Matrix) -> None:
-        """Add the matrix to the step's cost."""
+    def tally(self, source: Matrix, squares: bool = False) -> None:
+        """Add the matrix to the step's first total, or its squares to the second."""
         (source,) = _joined(_along_lines([source]))
-        self._emit("tally", [Matrix.line(Buffer.COST, 0), source], source.rows, source.columns)
+        kernel, total = (
+            "tally_squares" if squares else "tally",
+            Matrix.line(Buffer.COST, int(squares)),
+        )
+        self._emit(kernel, [total, source], source.rows, source.columns)
 
     def dropout(self, a: Matrix, slope: Matrix, rate: float, salt: int) -> None:
         a, slope = _along_lines([a, slope])
         kept = min(max(1, round((1 - rate) * 2**32)), 2**32 - 1)
         self._emit("dropout", [a, slope], a.rows, a.columns, kept, salt)
 
-    def _move(self, kernel: str, into: Matrix, source: Matrix, ordered: bool, at: int = 0) -> None:
+    def _is_ordered(self, source: Matrix) -> bool:
+        return self._ordered and source.buffer >= Buffer.X
+
+    def _move(self, kernel: str, into: Matrix, source: Matrix, at: int = 0) -> None:
         order = Matrix.line(Buffer.ORDER, at)
-        self._emit(kernel, [into, source, order], into.rows, into.columns, ordered)
+        self._emit(kernel, [into, source, order], into.rows, into.columns, self._is_ordered(source))
 
     def _emit(self, kernel: Any, matrices: Sequence[Matrix], *numbers: int) -> None:
         if numbers[0] and numbers[1]:

@@ -21,13 +21,15 @@ class Job(NamedTuple):
     rule: Rule
     dropout: tuple[float, ...]
     shuffled: bool
+    tallies_weights: bool
+    """Whether each step also adds up the squares of the weights."""
 
 
 class Block:
     """The workspace of a block of rows.
 
-    `a[l]` is layer l's input, and `a[-1]` the last z. `delta[l]` holds a hidden layer's σ′(z) after
-    the forward pass, and BP2 multiplies it into δ where it lies.
+    `a[l]` is layer l's input, and the last is the outputs' z. `delta[l]` holds a hidden layer's
+    σ′(z) after the forward pass, and BP2 multiplies it into δ where it lies.
     """
 
     def __init__(self, tape: Tape, job: Job, rows: int) -> None:
@@ -36,7 +38,7 @@ class Block:
         self.turn, _ = choose_layout(sizes, rows, tape.lanes, training=True)
         self.ones = ONES.part(columns=range(rows))
         """A product with this sums over the rows."""
-        self.a = [self.new_like(l) for l in range(len(sizes))]
+        self.a = {l: self.new_like(l) for l in range(1, len(sizes))}
         self.delta = [self.new_like(l) for l in range(1, len(sizes) - 1)]
 
     def new_like(self, layer: int, columns: int | None = None) -> Matrix:
@@ -47,18 +49,24 @@ class Block:
         lanes = self.tape.lanes
         return layer >= self.turn and gradient_wants_turning(inputs, units, self.rows, lanes)
 
-    def fetch(self, into: Matrix, columns: range, units: int, ahead: range) -> Matrix:
-        """Copy these columns of x, and start on the rows `ahead`. Returns `for_gradient` of it."""
+    def fetch(self, columns: range, units: int, ahead: range) -> tuple[Matrix, Matrix]:
+        """Copy these columns of x, and start on the rows `ahead`.
+
+        Returns them laid out for the forward pass, and for BP4.
+        """
         tape, job = self.tape, self.job
         x = job.x.rows(Buffer.X, self.rows).part(columns=columns)
+        if job.x.is_thin:
+            return x, x
+        into = self.new_like(0, len(columns))
         first = (
             tape.matrix(self.rows, x.columns) if self._wants_turning(0, x.columns, units) else into
         )
-        tape.copy(first, x, job.shuffled)
-        tape.prefetch_rows(x, ahead, job.shuffled)
+        tape.copy(first, x)
+        tape.prefetch_rows(x, ahead)
         if first != into:
             tape.copy(into, first)
-        return first
+        return into, first
 
     def for_gradient(self, layer: int, a: Matrix, units: int) -> Matrix:
         """A layer's inputs, laid out as suits BP4 for this many of its units."""
@@ -79,8 +87,8 @@ class Block:
     def output_error(self, z: Matrix, ahead: range, tally: bool = True) -> Matrix:
         """BP1."""
         tape, job = self.tape, self.job
-        delta = output_error(tape, job.architecture, job.objective, z, job.shuffled, tally)
-        tape.prefetch_rows(job.objective.y.rows(Buffer.Y, 0), ahead, job.shuffled)
+        delta = output_error(tape, job.architecture, job.objective, z, tally)
+        tape.prefetch_rows(job.objective.y.rows(Buffer.Y, 0), ahead)
         if job.objective.weighted:
-            tape.prefetch_rows(Matrix(Buffer.ROW_WEIGHTS, 0, 0, 1, 1), ahead, job.shuffled)
+            tape.prefetch_rows(Matrix(Buffer.ROW_WEIGHTS, 0, 0, 1, 1), ahead)
         return delta

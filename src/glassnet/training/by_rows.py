@@ -60,12 +60,12 @@ def _sum_gradient(block: Block, sums: int, finish: Finish, ahead: range) -> None
     layers = range(architecture.layers)
     w, a = [weights_of(architecture, l) for l in layers], block.a
 
-    x = block.fetch(a[0], range(sizes[0]), sizes[1], ahead)
+    a[0], x = block.fetch(range(sizes[0]), sizes[1], ahead)
     for l in layers:
         weigh(tape, a[l + 1], a[l], w[l], biases_of(architecture, l))
         if l < layers[-1]:
             block.activate(l, range(sizes[l + 1]))
-    delta = [*block.delta, block.output_error(a[-1], ahead)]  # BP1
+    delta = [*block.delta, block.output_error(a[len(layers)], ahead)]  # BP1
 
     spare = tape.allocated
     for l in reversed(layers):
@@ -117,4 +117,6 @@ def _update(tape: Tape, job: Job, sums: list[Matrix]) -> None:
             for other in others:
                 tape.apply(formulas.ADD, [total, other], [total])
             state = state_of(architecture, job.rule, parameters.part(columns=range(start, stop)))
+            if job.tallies_weights and start < first_bias:
+                tape.tally(state[0], squares=True)
             update(tape, job.rule, state, total, for_biases=start >= first_bias)

@@ -57,8 +57,7 @@ class _Step:
             tape.resume(share)
             tape.keep_apart()
             if layer == 0:
-                a = block.new_like(0, len(inputs))
-                self.x[share] = block.fetch(a, inputs, len(units), self.ahead)
+                a, self.x[share] = block.fetch(inputs, len(units), self.ahead)
             else:
                 a = block.a[layer].part(columns=inputs)
             if len(inputs) < block.sizes[layer]:
@@ -132,10 +131,18 @@ class _Step:
             if back is not None:
                 finish = Finish.BLEND if group.start else Finish.SET
                 self.tape.product(back, group_delta, state[0], finish)
+            if self.job.tallies_weights:
+                self.tape.tally(state[0], squares=True)
             self._update(hand.share, state, group_delta.T, a, for_biases=False)
 
     def _groups(self, hand: Hand) -> list[range]:
-        least = 6 if self.block.rows < 16 else 48
+        least = (
+            4
+            if len(hand.inputs) > 4096 and self.job.x.is_thin
+            else 6
+            if self.block.rows < 16
+            else 48
+        )
         size = max(least, 4096 // len(hand.inputs) // 24 * 24)
         units = range(len(hand.units))
         return [units[start : start + size] for start in units[::size]]

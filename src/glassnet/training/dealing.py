@@ -12,7 +12,6 @@ Units too few to be worth dealing out all belong to share 0.
 
 from typing import NamedTuple
 
-from glassnet.architecture import Architecture
 from glassnet.compiled.forward import biases_of, weights_of
 from glassnet.kernels import target
 from glassnet.kernels.matrix import Matrix, split
@@ -27,9 +26,11 @@ WORTH_DEALING = 100_000
 class Ownership:
     """Which share has which units."""
 
-    def __init__(self, architecture: Architecture, batch: int, shares: int) -> None:
+    def __init__(self, job: Job, batch: int, shares: int) -> None:
+        architecture = job.architecture
         sizes, layers = architecture.sizes, range(architecture.layers)
         self.by_inputs = [shares > 1 and sizes[l] >= 2 * sizes[l + 1] for l in layers]
+        self.by_inputs[0] &= not job.x.is_sparse
         self.owners: list[dict[int, range]] = []
         """For x and each layer's output, the columns that each share owns."""
         for l, width in enumerate(sizes):
@@ -65,7 +66,7 @@ class Deal(Ownership):
     """Where each share finds its weights."""
 
     def __init__(self, tape: Tape, job: Job, batch: int) -> None:
-        super().__init__(job.architecture, batch, tape.shares)
+        super().__init__(job, batch, tape.shares)
         self.holdings: list[tuple[int, Matrix]] = []
         """Each share, and a part of the parameters that it updates."""
         self.borrowed: list[tuple[int, Matrix, Matrix]] = []

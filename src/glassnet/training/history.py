@@ -22,7 +22,7 @@ class History:
         return f"<History of {', '.join(facts)}>"
 
 
-class DivergenceError(ArithmeticError):
+class DivergenceError(ArithmeticError, ValueError):
     """Training stopped giving finite numbers. The network has the weights of the epoch before."""
 
     def __init__(self, epoch: int, history: History) -> None:

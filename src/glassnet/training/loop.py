@@ -20,6 +20,7 @@ from glassnet.kernels.shuffling import MAX_ROWS
 from glassnet.losses import Loss, loss_for
 from glassnet.network import MAX_THREADS, Network
 from glassnet.progress import Report, progress_bar
+from glassnet.sparse_rows import SparseRows
 from glassnet.training.backward import Job
 from glassnet.training.history import DivergenceError, History
 from glassnet.training.optimizers import Adam, Optimizer
@@ -51,7 +52,7 @@ def train(
 
     Args:
         net: The network.
-        x: Inputs, (rows, inputs). An array of the network's type is read where it lies.
+        x: Inputs, (rows, inputs), dense or sparse. An array of the network's type is not copied.
         y: Targets, (rows, outputs); or (rows,) for class indices or a single output's values.
         loss: As for `Network.backprop`.
         optimizer: `SGD` or `Adam`; by default `Adam()`. Pass the same one again to carry on.
@@ -99,7 +100,15 @@ def train(
     # The order of the rows within one batch makes no difference.
     shuffled = bool(shuffle) and batch < rows
     rates = _dropout_rates(dropout, architecture.layers - 1)
-    job = Job(architecture, Source.of(data.x), objective, optimizer.rule, rates, shuffled)
+    job = Job(
+        architecture,
+        Source.of(data.x),
+        objective,
+        optimizer.rule,
+        rates,
+        shuffled,
+        optimizer.alpha is not None,
+    )
     stepper = Stepper(net, optimizer, job, data, batch, seed, threads)
     run = _Run(net, stepper, data.x, validate, patience, callback, started)
     try:
@@ -123,7 +132,7 @@ class _Run:
         self,
         net: Network,
         stepper: Stepper,
-        x: Array,
+        x: Array | SparseRows,
         validate: Callable[[], float] | None,
         patience: int | None,
         callback: Callback | None,
@@ -199,7 +208,7 @@ def _examples(
     sample_weight: ArrayLike | None = None,
 ) -> tuple[Data, Objective]:
     architecture = net.architecture
-    inputs = examples.as_inputs(architecture, x, f"{prefix}x")
+    inputs = examples.as_compiled_inputs(architecture, x, f"{prefix}x")
     rows = len(inputs)
     if rows > MAX_ROWS:
         raise ValueError(f"{prefix}x has {rows:,} rows; the limit is {MAX_ROWS:,}")

@@ -35,17 +35,22 @@ class State:
     network: Callable[[], Network | None] | None = None
 
     def leave(self, net: Network) -> None:
-        self.signature, self.network = _signature(net), weakref.ref(net)
+        self.signature, self.network = fingerprint(net), weakref.ref(net)
 
     def belongs_to(self, net: Network) -> bool:
         is_same = self.network is not None and self.network() is net
-        return is_same or self.signature == _signature(net)
+        return is_same or self.signature == fingerprint(net)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"network": None}
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        # joblib may hand over a read-only map of a file.
+        vars(self).update(saved, moments=np.array(saved["moments"]))
 
-def _signature(net: Network) -> tuple[Any, ...]:
+
+def fingerprint(net: Network) -> tuple[Any, ...]:
+    """Tells apart networks, and states of one network that training made differ."""
     sample = net.storage[:: 1 + len(net.storage) // 1024]
     return net.sizes, zlib.crc32(sample.tobytes() + net.biases[-1].tobytes())
 
@@ -68,6 +73,9 @@ class Optimizer(ABC):
     l2: float = 0.0
     weight_decay: float = 0.0
     state: State | None = field(default=None, init=False, repr=False)
+    alpha: float | None = field(default=None, init=False, repr=False)
+    """If set, a batch's cost is scikit-learn's, (Σ s C_x + ½ α ΣW²) / Σ s for sample weights s,
+    and the history includes the penalty."""
 
     def __post_init__(self) -> None:
         self.check()
@@ -80,11 +88,16 @@ class Optimizer(ABC):
 
     def state_for(self, net: Network) -> State:
         if self.state is None or not self.state.belongs_to(net):
-            self.state = State(net.architecture.zeros(0), seed=_signature(net)[1])
+            self.state = State(net.architecture.zeros(0), seed=fingerprint(net)[1])
+            self.state.leave(net)
         copies = rules.MOMENTS[self.rule]
         if len(self.state.moments) != copies * net.architecture.length:
             self.state.moments = net.architecture.zeros(copies)
         return self.state
+
+    def penalty(self, rows: Array) -> Array | float:
+        """What multiplies w in the gradient."""
+        return self.l2 + self.alpha / rows if self.alpha else self.l2
 
     @property
     @abstractmethod
@@ -120,10 +133,10 @@ class SGD(Optimizer):
         return rules.nesterov if self.nesterov else rules.momentum
 
     def numbers(self, eta: Array | float, rows: Array, t: Array) -> Numbers:
-        keep, scale = 1 - eta * self.weight_decay, -eta / rows
+        keep, scale, l2 = 1 - eta * self.weight_decay, -eta / rows, self.penalty(rows)
         if self.rule is rules.descend:
-            return {"keep": keep - eta * self.l2, "scale": scale}
-        return {"keep": keep, "scale": scale, "l2": -eta * self.l2, "mu": self.momentum}
+            return {"keep": keep - eta * l2, "scale": scale}
+        return {"keep": keep, "scale": scale, "l2": -eta * l2, "mu": self.momentum}
 
 
 @dataclass(eq=False)
@@ -154,7 +167,7 @@ class Adam(Optimizer):
         return {
             "keep": 1 - eta * self.weight_decay,
             "scale": 1 / rows,
-            "l2": self.l2,
+            "l2": self.penalty(rows),
             "m_blend": 1 - self.beta1,
             "v_blend": 1 - self.beta2,
             "size": eta * v_correction / _one_minus_power(self.beta1, t),

@@ -63,7 +63,9 @@ class Plan:
         self.pieces_per_call = max(1, int(min(limits)))
 
         dtype = architecture.dtype
-        tape = Tape(dtype, shares, {**formulas.addresses(dtype), **updates.addresses(dtype)})
+        tape = Tape(
+            dtype, shares, {**formulas.addresses(dtype), **updates.addresses(dtype)}, job.shuffled
+        )
         deal = Deal(tape, job, batch) if strategy.by_weights else None
         sums = self._write_housekeeping(tape, job, deal)
         start = tape.allocated

@@ -54,7 +54,12 @@ def adam(
     return keep * w - size * m / (np.sqrt(v) + epsilon), m, v
 
 
-MOMENTS: dict[Rule, int] = {descend: 0, momentum: 1, nesterov: 1, adam: 2}
+def measure(w: Values, g: Values, m: Values, *, scale: float, l2: float) -> tuple[Values, Values]:
+    """Take no step, and leave the gradient in m, for an optimiser that works outside the loop."""
+    return w, scale * g + l2 * w
+
+
+MOMENTS: dict[Rule, int] = {descend: 0, momentum: 1, nesterov: 1, adam: 2, measure: 1}
 
 # Biases get neither kind of decay.
 FOR_BIASES = {"keep": 1.0, "l2": 0.0}

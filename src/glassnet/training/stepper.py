@@ -60,21 +60,41 @@ class Stepper:
     def _run(self, epochs: int, after_call: Callable[[float], None]) -> Array | None:
         state, plan = self.state, self._plan
         first_epoch, first_step = self._saved = state.epochs, state.steps
-        totals = np.zeros(epochs)
+        totals, batch_weights = np.zeros(epochs), self._batch_weights(first_epoch, epochs)
         count = epochs * self._pieces_per_epoch
         calls = -(-count // plan.pieces_per_call)
         for call in range(calls):
             stop = count * (call + 1) // calls
             pieces = plan.pieces(self._rows, count * call // calls, stop)
             t = pieces.epoch * self._batches + pieces.batch + (first_step + 1)
+            divisors = (
+                pieces.batch_rows if batch_weights is None else batch_weights[t - first_step - 1]
+            )
             with np.errstate(all="ignore"):
-                costs = self._call(plan.opening if call else plan.saving, pieces, first_epoch, t)
-                if not math.isfinite(costs.sum()):
+                opening = plan.opening if call else plan.saving
+                tallies = self._call(opening, pieces, first_epoch, t, divisors)
+                if not math.isfinite(tallies.sum()):
                     return None
-            totals += np.bincount(pieces.epoch, costs[1:-1], epochs)
+            costs, squares = tallies[1:-1].T
+            if (alpha := self._optimizer.alpha) is not None:
+                costs = (costs + alpha / 2 * squares) * (pieces.batch_rows / divisors)
+            totals += np.bincount(pieces.epoch, costs, epochs)
             state.epochs, state.steps = first_epoch + stop // self._pieces_per_epoch, int(t[-1])
             after_call(stop / self._pieces_per_epoch)
         return totals / self._rows
+
+    def _batch_weights(self, first_epoch: int, epochs: int) -> Array | None:
+        """The sum of each batch's sample weights, if the optimiser divides by it."""
+        if self._optimizer.alpha is None or not self._job.objective.weighted:
+            return None
+        weights = self._data.row_weights.T
+        if self._job.shuffled:
+            order = np.empty(epochs * self._rows, np.uint32)
+            fill_order(order, self._rows, self._seed, first_epoch * self._rows)
+            weights = weights[0, order.reshape(epochs, -1)]
+        sums = np.add.reduceat(weights, np.arange(0, self._rows, self._plan.batch), 1, np.float64)
+        sums[sums == 0] = np.inf  # Such a batch has no say.
+        return np.broadcast_to(sums, (epochs, self._batches)).ravel()
 
     def undo(self) -> None:
         """Go back to how things stood before the last `run`."""
@@ -82,11 +102,13 @@ class Stepper:
         self._execute(steps, np.empty((0, 0), self._net.dtype), NO_ORDER, cycles=0)
         self.state.epochs, self.state.steps = self._saved
 
-    def _call(self, opening: Phases, pieces: Pieces, first_epoch: int, t: Array) -> Array:
+    def _call(
+        self, opening: Phases, pieces: Pieces, first_epoch: int, t: Array, divisors: Array
+    ) -> Array:
         plan, job = self._plan, self._job
         epoch = pieces.epoch + first_epoch
         eta = rates_at(self._optimizer.rate, epoch + pieces.batch / self._batches)
-        numbers = self._optimizer.numbers(eta, pieces.batch_rows, t)
+        numbers = self._optimizer.numbers(eta, divisors, t)
         coefficients = coefficient_table(job.rule, numbers, len(t), self._net.dtype)
 
         position = epoch * self._rows + pieces.first_row
@@ -105,4 +127,4 @@ class Stepper:
     def _execute(self, steps: Array, coefficients: Array, order: Array, cycles: float) -> Array:
         arrays = (self._net.storage, self.state.moments, self._workspace)
         costs = self._plan.program.run(steps, coefficients, *arrays, self._data, order, cycles)
-        return np.asarray(costs.sum(axis=0))
+        return np.asarray(costs.sum(axis=0).reshape(len(steps), -1))

@@ -45,7 +45,8 @@ def _best(job: Job, batch: int, shares: int) -> Strategy:
     options = [Strategy(cycles_by_rows(job, batch, shares), shares, False)]
     if batch <= MAX_BLOCK_ROWS:
         options.append(Strategy(_cycles_by_weights(job, batch, shares), shares, True))
-    return min(options)
+    # Where x is thin the work is mostly the update, and by rows would store its gradient too.
+    return options[-1] if job.x.is_thin else min(options)
 
 
 def _passes(job: Job, rows: int) -> float:
@@ -77,7 +78,7 @@ def cycles_by_rows(job: Job, batch: int, shares: int) -> float:
 
 def _cycles_by_weights(job: Job, batch: int, shares: int) -> float:
     sizes = job.architecture.sizes
-    ownership = Ownership(job.architecture, batch, shares)
+    ownership = Ownership(job, batch, shares)
     work, longest, exchanges = 0.0, 0.0, 0.0
     for layer, (inputs, units) in enumerate(pairwise(sizes)):
         parts = [len(part) for part in ownership.dealt(layer).values()]

@@ -1,0 +1,65 @@
+"""Checks of an MLP's parameters. scikit-learn wants them made in `fit`, not in the constructor."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from glassnet.activations import HIDDEN
+from glassnet.checks import look_up, non_negative, positive, whole_number
+
+_ACTIVATIONS = {name: name for name in HIDDEN} | {"logistic": "sigmoid"}
+_CHOICES = {
+    "solver": ("adam", "sgd", "lbfgs"),
+    "learning_rate": ("constant", "invscaling", "adaptive"),
+}
+
+
+def check_settings(mlp: Any) -> None:
+    for name, choices in _CHOICES.items():
+        if getattr(mlp, name) not in choices:
+            raise ValueError(f"{name} must be one of {choices}, but it is {getattr(mlp, name)!r}")
+    for name in ("shuffle", "warm_start", "nesterovs_momentum", "early_stopping"):
+        if not isinstance(getattr(mlp, name), bool | np.bool_):
+            raise ValueError(f"{name} must be True or False, but it is {getattr(mlp, name)!r}")
+    for name in ("alpha", "power_t", "tol"):
+        non_negative(name, getattr(mlp, name))
+    for name in ("validation_fraction", "beta_1", "beta_2", "momentum"):
+        non_negative(name, getattr(mlp, name), below=1)
+    positive("learning_rate_init", mlp.learning_rate_init)
+    positive("epsilon", mlp.epsilon)
+    whole_number("max_iter", mlp.max_iter)
+    whole_number("max_fun", mlp.max_fun)
+    if mlp.n_iter_no_change != math.inf:
+        whole_number("n_iter_no_change", mlp.n_iter_no_change)
+    if mlp.batch_size != "auto":
+        whole_number("batch_size", mlp.batch_size)
+    if mlp.solver == "lbfgs" and np.any(mlp.dropout):
+        raise ValueError("lbfgs needs the same cost at every call, so it cannot take dropout")
+
+
+def hidden_layers(mlp: Any) -> tuple[list[int], list[str]]:
+    """Their sizes and activations."""
+    given = mlp.hidden_layer_sizes
+    listed = given if isinstance(given, Iterable) else [given]
+    sizes = [whole_number("each of hidden_layer_sizes", size) for size in listed]
+    names = (
+        mlp.activation
+        if isinstance(mlp.activation, list | tuple)
+        else [mlp.activation] * len(sizes)
+    )
+    return sizes, [look_up("activation", name, _ACTIVATIONS) for name in names]
+
+
+def sample_weights(given: Any, rows: int, name: str = "sample_weight") -> Any:
+    """A number stands for that weight on every row. `train` checks the values."""
+    if given is None:
+        return None
+    weights = np.asarray(given, np.float64)
+    if weights.ndim and weights.shape != (rows,):
+        raise ValueError(f"{name}.shape == {weights.shape}, but there are {rows} rows")
+    weights = np.broadcast_to(weights, rows)
+    if not weights.any():
+        raise ValueError(f"{name} is zero everywhere; at least one weight must be non-zero")
+    return weights

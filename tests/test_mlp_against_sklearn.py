@@ -23,7 +23,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 )
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    check(estimator)
+    if "decision_function" in check.func.__name__:  # Neither library's MLP has one.
+        assert not hasattr(estimator, "decision_function")
+    else:
+        check(estimator)
 
 
 @pytest.mark.parametrize("name", ["MLPClassifier", "MLPRegressor"])

@@ -76,7 +76,7 @@ def test_each_way_of_sharing_a_step(monkeypatch, fresh_plans, by_weights, worth_
     monkeypatch.setattr(dealing, "WORTH_DEALING", worth_dealing)
 
     @settings(max_examples=60)
-    @given(seeds, sizes, st.integers(2, 4), batches, dtypes, st.integers(1, 5), st.data())
+    @given(seeds, sizes, st.integers(2, 5), batches, dtypes, st.integers(1, 12), st.data())
     def check(seed, sizes, keep, batch, dtype, threads, data):
         net, x, y = problem(seed, sizes[:keep], rows_for(batch), "silu", "softmax", dtype=dtype)
         optimizer = OPTIMIZERS[data.draw(st.sampled_from(list(OPTIMIZERS)))](l2=0.01)
@@ -100,6 +100,14 @@ def test_each_way_of_sharing_a_step(monkeypatch, fresh_plans, by_weights, worth_
 )
 def test_extreme_shapes(sizes, batch, threads):
     net, x, y = problem(0, sizes, rows_for(batch))
+    assert_follows_trace(net, x, y, "huber", OPTIMIZERS["adam"](), batch, threads=threads)
+
+
+@pytest.mark.parametrize("threads", [5, 8, 12, 16, 32, 256])
+@pytest.mark.parametrize("sizes", [[784, 128, 64, 64, 10], [30, 300, 200, 40, 70, 3]])
+@pytest.mark.parametrize("batch", [16, 128, 1500])
+def test_many_threads(sizes, batch, threads):
+    net, x, y = problem(0, sizes, batch + 9)
     assert_follows_trace(net, x, y, "huber", OPTIMIZERS["adam"](), batch, threads=threads)
 
 

@@ -58,7 +58,7 @@ def test_outputs_have_x1_across_and_zero_in_the_middle(net):
 def test_smooth_networks_get_contours_and_no_edges():
     (ax,) = gn.plot.outputs(gn.Network([2, 5, 1], "tanh", "sigmoid", seed=0), BOX)
     assert len(ax.collections) == 1
-    assert contours(ax).cmap.name == style.SEQUENTIAL
+    assert contours(ax).cmap is style.SEQUENTIAL
     assert len(gn.plot.one_input(gn.Network([1, 5, 1], "gelu", seed=0), (-1, 1))) == 4
     assert len(gn.plot.contributions(gn.Network([2, 50, 1], "tanh", seed=0), BOX)) == 12
 

@@ -134,10 +134,24 @@ def test_a_network_with_no_hidden_layer_is_one_region():
     assert region.regions.locate([0.5, 0.5]) == 0
 
 
-def test_a_new_network_has_all_its_regions_meet_at_the_origin():
-    found = gn.linear_regions(gn.Network([2, 100, 100, 100, 1], seed=0), SQUARE)
+def test_locating_beside_lines_that_nearly_meet():
+    net = gn.Network.shallow([[-1.3, 3, -2], [-1.1, 2, 1], [0.3, -1, 2]], [0, 1, 1, 1])
+    found, u = gn.linear_regions(net, SQUARE), sample(SQUARE, 300)
+    assert ([region.pattern for region in found[found.locate(u)]] == (net.trace(u).z[0] > 0)).all()
+
+
+def test_scores_that_nearly_tie_lose_no_area():
+    net = gn.Network.from_weights([np.zeros((3, 2))], [[1, 1 + 1.5e-13, 1 + 3e-13]])
+    assert gn.linear_regions(net, SQUARE).decision.areas.tolist() == [0, 0, 4]
+
+
+@pytest.mark.parametrize("origin", [(0, 0), (0.5, 0.25)])
+def test_a_new_network_has_all_its_regions_meet_at_the_origin(monkeypatch, origin):
+    monkeypatch.setattr(exact.Referee, "_answer", None)  # This common case must not need it.
+    domain = gn.Slice(origin, np.eye(2), SQUARE.bounds)
+    found = gn.linear_regions(gn.Network([2, 100, 100, 100, 1], seed=0), domain)
     assert len(found) == len(found.edges.ends) > 200
-    assert all(np.abs(region.vertices).sum(axis=1).min() < 1e-12 for region in found)
+    assert all(np.abs(region.vertices + origin).sum(axis=1).min() < 1e-12 for region in found)
 
 
 def test_many_joints_in_order():

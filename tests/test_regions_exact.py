@@ -76,6 +76,13 @@ def assert_equals_oracle(net, domain):
         gaps = np.abs(corners[:, None] - np.array(polygon, float)) / sides
         assert gaps.max(axis=2).min(axis=0).max() < 1e-9
         assert area == pytest.approx(float(oracle.area(polygon)), abs=1e-9 * domain.area)
+    for u in np.random.default_rng(0).uniform(*domain.bounds.T, (20, domain.dims)):
+        polygon = cells[patterns[found.locate([u])[0]]][0]
+        x, y = map(oracle.exact, [*u, 0.5][:2])
+        assert all(
+            (q[0] - p[0]) * (y - p[1]) > (q[1] - p[1]) * (x - p[0])
+            for p, q in oracle.sides(polygon)
+        )
     return found, cells
 
 

@@ -52,6 +52,28 @@ def test_calls_continue_each_other(task, optimizer, seed, through_files, tmp_pat
     assert_same_weights(net, expected)
 
 
+def test_a_checkpoint_from_a_callback_resumes(task):
+    net, x, y = task
+    optimizer, saved = gn.Adam(0.01), []
+    gn.train(
+        net,
+        x,
+        y,
+        optimizer=optimizer,
+        epochs=4,
+        callback=lambda *_: saved.append(pickle.dumps((net, optimizer))),
+    )
+    resumed, optimizer = pickle.loads(saved[1])
+    gn.train(resumed, x, y, optimizer=optimizer, epochs=2)
+    assert_same_weights(resumed, net)
+
+
+def test_an_overflow_in_validation_is_named(task):
+    net, x, y = task
+    with pytest.raises(gn.DivergenceError, match="the validation loss is no longer finite"):
+        gn.train(net, x, y, validation=(1e25 * x, y))
+
+
 def test_an_optimizer_starts_afresh_on_another_network(task):
     optimizer = gn.Adam()
     assert_same_weights(trained(*task, optimizer=optimizer), trained(*task, optimizer=optimizer))

@@ -122,7 +122,7 @@ class Descent:
             history = train(net, data.x, data.y, epochs=epochs, validation=held_out, **options)
         except DivergenceError as error:
             self._record(mlp, net, error.history, data, validation)
-            raise DivergenceError(mlp.n_iter_ + 1, error.history) from None
+            raise DivergenceError(mlp.n_iter_ + 1, error.history, error.in_validation) from None
         self._record(mlp, net, history, data, validation)
         self._rate = rates[-1]
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import Colormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
@@ -55,7 +55,7 @@ def colour_bar(drawn: Any, ax: Any, label: str, **style: Any) -> None:
     np.ravel(ax)[0].figure.colorbar(drawn, ax=ax, label=label, ticks=ticks, **style)
 
 
-def fill(ax: Axes, u1: Array, u2: Array, values: Array, cmap: str, norm: Normalize) -> Any:
+def fill(ax: Axes, u1: Array, u2: Array, values: Array, cmap: Colormap, norm: Normalize) -> Any:
     """Filled contours, with round levels that cover the colour range."""
     ticks = levels = np.asarray(MaxNLocator(24).tick_values(norm.vmin or 0, norm.vmax or 0))
     if ticks[0] < 0 < ticks[-1]:  # Zero gets a band of its own, so that it is white.
@@ -90,14 +90,19 @@ def draw_segments(ax: Axes, segments: Array, colour: Any, width: float, **style:
 def draw_edges(ax: Axes, regions: Regions, by_layer: bool) -> list[Artist]:
     """The more regions, the finer the lines. Earlier layers are heavier, and on top."""
     ends, layers, _ = regions.edges
+    layers = np.minimum(layers, len(_LAYER_COLOURS) - 1)
     width = float(np.clip(3.6 * len(regions) ** -0.27, 0.06, 1.2))
     handles = []
     for layer in np.unique(layers):
         colour = layer_colour(layer) if by_layer else INK
         weight = width * (1 if layer == 0 else 0.75)
-        style = {"label": f"layer {layer + 1}", "zorder": 1.5 + 0.4 / (1 + layer), "alpha": 0.8}
+        style = {"label": layer_name(layer), "zorder": 1.5 + 0.4 / (1 + layer), "alpha": 0.8}
         handles.append(draw_segments(ax, ends[layers == layer], colour, weight, **style))
     return handles
+
+
+def layer_name(layer: int) -> str:
+    return f"layer {layer + 1}" + (" on" if layer >= len(_LAYER_COLOURS) - 1 else "")
 
 
 def layer_colour(layer: int) -> str:

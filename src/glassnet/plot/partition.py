@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import Colormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.path import Path
@@ -44,6 +44,8 @@ def regions(
         data: Inputs x, or (x, y), to draw on top. They are projected onto the domain.
         ax: The axes to draw on.
     """
+    if not isinstance(found, Regions):
+        raise ValueError(f"this draws the result of linear_regions, not a {type(found).__name__}")
     net, is_flat = found.net, found.domain.dims == 2
     default = "class" if net.output in ("softmax", "sigmoid") else "output"
     color = look_up("color", color or default, {name: name for name in COLOURINGS})
@@ -61,7 +63,7 @@ def regions(
     if not is_flat:
         handles += _draw_graph(ax, found, output, edges)
     elif edges:
-        handles += layers.draw_edges(ax, found, by_layer=True)[:_MOST_NAMED]
+        handles += layers.draw_edges(ax, found, by_layer=True)
     if boundary or (boundary is None and color == "class"):
         handles.append(_draw_boundary(ax, found))
     if data is not None:
@@ -82,7 +84,7 @@ def _transform(ax: Axes, found: Regions) -> Any:
     return ax.transData if found.domain.dims == 2 else ax.get_xaxis_transform()
 
 
-def _fill_output(ax: Axes, found: Regions, output: int) -> tuple[str, Normalize]:
+def _fill_output(ax: Axes, found: Regions, output: int) -> tuple[Colormap, Normalize]:
     u1, u2, u = layers.grid(found.domain, 301)
     values = layers.evaluate(layers.on_domain(found.net, found.domain), u)[:, output]
     scale = style.scale_for(values)
@@ -108,6 +110,7 @@ def _fill_slopes(ax: Axes, found: Regions, output: int) -> None:
 
 def _fill_classes(ax: Axes, found: Regions) -> list[Artist]:
     areas, _, parts, classes = found.decision
+    sizes = parts.areas()
     tints = 0.6 + 0.4 * style.colours(len(areas))
     handles: list[Artist] = []
     for index in np.unique(classes):
@@ -118,7 +121,19 @@ def _fill_classes(ax: Axes, found: Regions) -> list[Artist]:
         look = {"facecolors": tints[index], "edgecolors": tints[index], "linewidths": 0.3}
         layers.add_paths(ax, paths, len(parts), **look).set_transform(_transform(ax, found))
         handles.append(Patch(color=tuple(tints[index]), label=f"class {index}"))
-    return handles if len(handles) <= _MOST_NAMED else []
+        if len(areas) > _MOST_NAMED:  # Colours repeat, so each class is named where it lies.
+            middle = parts[chosen[sizes[chosen].argmax()]].mean(axis=0)
+            box = {"boxstyle": "round", "facecolor": "white", "linewidth": 0, "alpha": 0.8}
+            ax.text(
+                middle[0],
+                middle[1],
+                str(index),
+                transform=_transform(ax, found),
+                bbox=box,
+                ha="center",
+                zorder=5,
+            )
+    return handles if len(areas) <= _MOST_NAMED else []
 
 
 def _outline(polygons: Polygons) -> Path:
@@ -162,10 +177,11 @@ def _draw_data(
     found: Regions,
     data: Any,
     output: int,
-    scale: tuple[str, Normalize] | None,
+    scale: tuple[Colormap, Normalize] | None,
     by_class: bool,
 ) -> None:
-    x, y = data if isinstance(data, tuple) else (data, None)
+    is_pair = isinstance(data, tuple) or (isinstance(data, list) and np.ndim(data[0]) == 2)
+    x, y = data if is_pair else (data, None)
     u = found.domain.project(x)
     look: dict[str, Any] = {"color": "white"}
     heights: Array = u[:, 1] if found.domain.dims == 2 else np.zeros(len(u))

@@ -6,7 +6,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.colors import Colormap, ListedColormap, Normalize
 
 from glassnet.arrays import Array
 from glassnet.regions.domains import Slice
@@ -16,23 +16,23 @@ PALETTE = [
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"),
     *("#D55E00", "#F0E442", "#332288", "#999999", "#882255"),
 ]
-DIVERGING, SEQUENTIAL = "RdBu_r", "viridis"
+DIVERGING = mpl.colormaps["RdBu_r"]
+# Without its darkest end, on which edges would not show.
+SEQUENTIAL = ListedColormap(mpl.colormaps["viridis"](np.linspace(0.27, 1, 256)), "light viridis")
 INK = "#222222"
 
 
 def colours(count: int) -> Array:
-    """RGBA for so many categories."""
-    if count <= len(PALETTE):
-        return mpl.colors.to_rgba_array(PALETTE)[:count]
-    return ramp(count)
+    """RGBA for so many categories. Past ten they repeat."""
+    return mpl.colors.to_rgba_array(PALETTE)[np.arange(count) % len(PALETTE)]
 
 
 def ramp(count: int) -> Array:
     """RGBA for so many things in order, from dark to light."""
-    return np.asarray(mpl.colormaps[SEQUENTIAL](np.linspace(0, 0.85, count)))
+    return np.asarray(mpl.colormaps["viridis"](np.linspace(0, 0.85, count)))
 
 
-def scale_for(values: Any, signed: bool = False) -> tuple[str, Normalize]:
+def scale_for(values: Any, signed: bool = False) -> tuple[Colormap, Normalize]:
     """A colour map and its range: diverging and centred on zero if the values have both signs."""
     low, high = float(np.min(values)), float(np.max(values))
     if signed or low < 0 < high:

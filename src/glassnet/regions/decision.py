@@ -38,12 +38,12 @@ def _scores(maps: Array) -> Array:
     return np.concatenate([np.zeros_like(maps), maps], axis=1) if maps.shape[1] == 1 else maps
 
 
-def _lead(parts: Polygons, mine: Array, theirs: Array) -> Array:
-    """One affine score less another, at each corner."""
+def _lead(parts: Polygons, mine: Array, theirs: Array) -> tuple[Array, Array]:
+    """One affine score less another at each corner, and whether that is only rounding."""
     lead = values_at(parts, (mine - theirs)[:, None])[:, 0]
     reach = np.append(np.abs(parts.corners).max(axis=0, initial=0), 1)
     noise = _ROUNDING * ((np.abs(mine) + np.abs(theirs)) @ reach)
-    return np.where(np.abs(lead) <= noise[parts.owners], 0, lead)
+    return lead, np.abs(lead) <= noise[parts.owners]
 
 
 def _decide(polygons: Polygons, scores: Array) -> tuple[Polygons, Array, Array]:
@@ -59,18 +59,29 @@ def _decide(polygons: Polygons, scores: Array) -> tuple[Polygons, Array, Array]:
     is_contested = is_near.sum(axis=1) > 1
     whole = np.flatnonzero(~is_contested)
 
-    regions, classes = np.nonzero(is_near & is_contested[:, None])
+    # A class that ties an earlier one throughout a region leaves the contest there. The others are
+    # compared with no tolerance, under which ties would not be transitive.
+    contends = is_near & is_contested[:, None]
+    regions, classes = np.nonzero(contends)
     parts, rivals = polygons.take(regions), np.unique(classes)
     for rival in rivals:
-        lead = _lead(parts, scores[regions, classes], scores[regions, rival])
+        _, is_tied = _lead(parts, scores[regions, classes], scores[regions, rival])
+        is_twin = np.logical_and.reduceat(is_tied, parts.starts[:-1])
+        contends[regions, classes] &= ~(is_twin & (classes > rival) & contends[regions, rival])
+    regions, classes = np.nonzero(contends)
+    parts = polygons.take(regions)
+    for rival in rivals:
+        lead, _ = _lead(parts, scores[regions, classes], scores[regions, rival])
+        lead[~contends[regions, rival][parts.owners]] = 1
         parts, left = parts.clip(lead, keeps_flat=classes <= rival)
         regions, classes = regions[left], classes[left]
 
     # Ties go to the earlier class, so each stretch of boundary is a side of a later one's part.
     is_boundary = np.zeros(len(parts.corners), bool)
     for rival in rivals[rivals < count - 1]:
-        is_tied = _lead(parts, scores[regions, classes], scores[regions, rival]) == 0
-        is_boundary |= is_tied & is_tied[parts.following] & (classes > rival)[parts.owners]
+        _, is_tied = _lead(parts, scores[regions, classes], scores[regions, rival])
+        is_later = (classes > rival) & contends[regions, rival]
+        is_boundary |= is_tied & is_tied[parts.following] & is_later[parts.owners]
     segments = np.stack([parts.corners, parts.corners[parts.following]], axis=1)[is_boundary]
     all_classes = np.concatenate([favourite[firsts[whole]], classes])
     return Polygons.join([polygons.take(whole), parts]), all_classes, segments

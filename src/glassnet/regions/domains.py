@@ -38,7 +38,9 @@ class Slice:
                 f"origin has shape {self.origin.shape} and directions {self.directions.shape}, but "
                 f"for these bounds they must be (inputs,) and ({self.dims}, inputs)"
             )
-        self.names = [f"u{i + 1}" for i in range(self.dims)] if names is None else list(names)
+        self.names = (
+            [f"u{i + 1}" for i in range(self.dims)] if names is None else list(map(str, names))
+        )
         if len(self.names) != self.dims:
             raise ValueError(f"names must have one name for each of {self.dims} coordinates")
 
@@ -83,10 +85,16 @@ class Slice:
             whole_number("a feature", i, 0, len(origin) - 1) for i in np.ravel(features).tolist()
         ]
         if len(set(chosen)) < len(chosen):
-            raise ValueError(f"the features must differ, but they are {chosen}")
+            raise ValueError("the two features must differ")
+        if len(_checked_bounds(bounds)) != len(chosen):
+            raise ValueError(
+                f"bounds must have a pair (low, high) for each of {len(chosen)} features"
+            )
         origin[chosen] = 0
         directions = np.arange(len(origin)) == np.reshape(chosen, (-1, 1))
-        return Slice(origin, directions, bounds, names or [f"x{i + 1}" for i in chosen])
+        return Slice(
+            origin, directions, bounds, [f"x{i + 1}" for i in chosen] if names is None else names
+        )
 
     @property
     def area(self) -> float:
@@ -118,7 +126,8 @@ class Box(Slice):
 
     def __init__(self, bounds: ArrayLike, names: Sequence[str] | None = None) -> None:
         dims = len(_checked_bounds(bounds))
-        names = names or (["x"] if dims == 1 else ["x1", "x2"])
+        if names is None:
+            names = ["x"] if dims == 1 else ["x1", "x2"]
         super().__init__(np.zeros(dims), np.eye(dims), bounds, names)
 
 

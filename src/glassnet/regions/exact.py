@@ -17,7 +17,9 @@ from glassnet.regions.workspace import Workspace
 
 Line = tuple[int, int, int]
 
-# Given the two cuts that meet at a corner, and a third whose sign there is wanted (-1: its place).
+# Given the two cuts that meet at a corner, and a third whose sign there is wanted. In the third's
+# place, these ask for the corner's coordinates, or for the first cut's normal.
+PLACE, NORMAL = -1, -2
 _QUESTION = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
 
 
@@ -107,8 +109,12 @@ class Referee:
     def _answer(self, first: int, second: int, cut: int) -> int:
         (a, b, c), (d, e, f) = self._line(first), self._line(second)
         x, y, w = b * f - c * e, c * d - a * f, a * e - b * d
-        if cut < 0:
-            self._work.exact_corner[:] = x / w, y / w
+        if cut == NORMAL:
+            size = abs(a) + abs(b)
+            self._work.exact_pair[:] = a / size, b / size
+            return 0
+        if cut == PLACE:
+            self._work.exact_pair[:] = x / w, y / w
             return 0
         a, b, c = self._line(cut)
         value = (a * x + b * y + c * w) * w

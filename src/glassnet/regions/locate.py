@@ -34,8 +34,8 @@ def _descend(fences: Any, children: Any, points: Any, regions: Any) -> None:
     for i in range(len(points)):
         node = children[0, 1]  # The first region's fence is a dummy, above the root.
         while node >= 0:
-            x0, y0, x1, y1 = fences[node, 0], fences[node, 1], fences[node, 2], fences[node, 3]
-            is_after = (points[i, 0] - x0) * (y1 - y0) > (points[i, 1] - y0) * (x1 - x0)
+            x, y, a, b = fences[node, 0], fences[node, 1], fences[node, 2], fences[node, 3]
+            is_after = (points[i, 0] - x) * a + (points[i, 1] - y) * b > 0
             node = children[node, np.int64(is_after)]
         regions[i] = ~node
 

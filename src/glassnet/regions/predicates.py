@@ -1,4 +1,4 @@
-"""The two questions of geometry: where two cuts meet, and on which side of a third that is.
+"""The questions of geometry: where two cuts meet, and on which side of a third that is.
 
 Each is tried in float64 under a bound on the error, then in `balls.py`, then in `exact.py`. An
 answer is taken only when it is certain, so no tolerance ever decides a sign.
@@ -12,6 +12,7 @@ from llvmlite import ir
 from glassnet.kernels.compiling import inlined, primitive, separate
 from glassnet.kernels.staging import I64, builder
 from glassnet.regions import balls
+from glassnet.regions.exact import NORMAL, PLACE
 from glassnet.regions.maps import ROUNDING, TINY
 from glassnet.regions.problem import FIRST_HIDDEN, Problem
 from glassnet.regions.workspace import ERROR, A, B, C, Workspace
@@ -75,10 +76,11 @@ def certain_sign(
 @inlined
 def _is_through_origin(problem: Problem, first: int, second: int, cut: int) -> Any:
     """A new network has no biases, so all its cuts meet at one point."""
-    joints = problem.joints
+    start, stop = problem.concurrent_units
     return (
-        max(first, second, cut) >> 1 < problem.first_unit[problem.homogeneous_layers]
-        and joints[first] == joints[second] == joints[cut] == 0
+        start <= min(first, second, cut) >> 1
+        and max(first, second, cut) >> 1 < stop
+        and problem.joints[first] == problem.joints[second] == problem.joints[cut] == 0
     )
 
 
@@ -114,6 +116,29 @@ def meeting(
 
 
 @inlined
+def normal(
+    problem: Problem, work: Workspace, referee: int, layer: int, cut: int
+) -> tuple[float, float]:
+    """The direction in which a cut's z rises."""
+    a, b, _, error = line_of(problem, work, cut)
+    if not error < (abs(a) + abs(b)) * _accuracy(problem, layer) < 1e200:
+        a, b = _careful_normal(problem, work, referee, layer, cut)
+    return a / (abs(a) + abs(b)), b / (abs(a) + abs(b))
+
+
+@separate
+def _careful_normal(
+    problem: Problem, work: Workspace, referee: int, layer: int, cut: int
+) -> tuple[float, float]:
+    balls.refresh(problem, work, layer)
+    a, b, _ = balls.line(problem, work, cut)
+    if a[2] + b[2] < (abs(a[0]) + abs(b[0])) * 1e-14 < 1e200:
+        return a[0], b[0]
+    _ask(referee, cut, cut, NORMAL)
+    return work.exact_pair[0], work.exact_pair[1]
+
+
+@inlined
 def _accuracy(problem: Problem, layer: int) -> Any:
     """How near a corner must be known to be. Bounds outgrow true errors tenfold with each layer."""
     joints = problem.joints
@@ -131,6 +156,6 @@ def _careful_meeting(
     reach = abs(u1) + abs(u2)
     radius = 4 * (x[2] + y[2] + reach * w[2]) / abs(w[0])
     if not (abs(balls.sign(w)) == 1 and radius <= 1e-4 * _accuracy(problem, layer)):
-        _ask(referee, side, cut, -1)
-        u1, u2, radius = work.exact_corner[0], work.exact_corner[1], 0.0
+        _ask(referee, side, cut, PLACE)
+        u1, u2, radius = work.exact_pair[0], work.exact_pair[1], 0.0
     return u1, u2, radius + 8 * ROUNDING * (abs(u1) + abs(u2)) + TINY

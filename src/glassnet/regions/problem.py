@@ -6,6 +6,7 @@ becomes a rectangle of height 1. Units are numbered straight through the layers,
 2 × unit + k is the line on which that unit's z equals its joint k.
 """
 
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +34,8 @@ class Problem(NamedTuple):
     slopes: Array
     """By layer and piece, as are the levels."""
     levels: Array
-    homogeneous_layers: int
-    """In this many first layers, each z is exactly 0 where the coordinates are."""
+    concurrent_units: tuple[int, int]
+    """The units in this range all have z exactly 0 at one point of the plane."""
 
 
 def pose(net: Network, domain: Slice) -> tuple[Problem, Array]:
@@ -61,9 +62,25 @@ def pose(net: Network, domain: Slice) -> tuple[Problem, Array]:
 
     is_offset = np.logical_or.reduceat(biases != 0, first_unit[:-1])
     is_offset[1:] |= levels[:-1].any(axis=1)
-    homogeneous = int(np.append(is_offset, True).argmax())
+    is_offset[1] &= is_offset[2] or not _spans(domain.directions, domain.origin)
+    start = first_unit[FIRST_HIDDEN] if domain.origin.any() else 0
+    stop = first_unit[np.append(is_offset, True).argmax()]
     arrays = (sizes, first_unit, first_weight, weights, biases, joints.ravel(), slopes, levels)
-    return Problem(*arrays, homogeneous), scale[:, 0]
+    return Problem(*arrays, (int(start), int(stop))), scale[:, 0]
+
+
+def _spans(directions: Array, point: Array) -> bool:
+    """Whether the point is exactly a combination of the directions, by Gaussian elimination."""
+    if not point.any():
+        return True
+    *rows, rest = (np.array([Fraction(x) for x in row]) for row in [*directions, point])
+    while rows:
+        pivot = rows.pop()
+        if len(columns := np.flatnonzero(pivot)):
+            *rows, rest = (
+                row - row[columns[0]] / pivot[columns[0]] * pivot for row in [*rows, rest]
+            )
+    return not rest.any()
 
 
 def _exact_scale(bounds: Array, directions: Array) -> Array:

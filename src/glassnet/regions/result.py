@@ -89,8 +89,10 @@ class Regions(Sequence["Region"]):
     @overload
     def __getitem__(self, index: int) -> Region: ...
     @overload
-    def __getitem__(self, index: slice) -> list[Region]: ...
-    def __getitem__(self, index: int | slice) -> Region | list[Region]:
+    def __getitem__(self, index: slice | Array) -> list[Region]: ...
+    def __getitem__(self, index: Any) -> Region | list[Region]:
+        if np.ndim(index):
+            return [self[i] for i in np.arange(len(self))[index].tolist()]
         chosen = range(len(self))[index]
         return Region(self, chosen) if isinstance(chosen, int) else [self[i] for i in chosen]
 

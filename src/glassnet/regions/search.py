@@ -113,7 +113,7 @@ def _begin(problem: Problem, cells: Cells, work: Workspace) -> None:
         _put_corner(cells, 0, i, (problem.joints[x], problem.joints[y], 0.0), 2 * side)
     cell = cells.fields[0]
     cell[LAYER], cell[CORNERS], cell[UNDECIDED], cell[DEPTH], cell[FENCE_DEPTH] = 0, 4, 0, 0, -1
-    _put_fence(cells, 0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0))
+    _put_fence(cells, 0, (0.0, 0.0, 0.0), 0.0, 0.0)
     work.state[PRECISE_LAYERS] = 1
     work.maps[A, 0] = work.maps[B, 1] = 1.0
     work.maps[ERROR, 0] = work.maps[ERROR, 1] = 8 * ROUNDING
@@ -225,7 +225,7 @@ def _split(
     _copy_polygon(cells, top, parent, corners)
     near = signs[0] if signs[0] else signs[1]
     near_count = far_count = 0
-    entering = leaving = (0.0, 0.0, 0.0)
+    entering = (0.0, 0.0, 0.0)
     near_side, far_side = 2 * cut + (near > 0), 2 * cut + (near < 0)
     for i in range(corners):
         corner, side = _corner(cells, parent, i), cells.sides[parent, i]
@@ -244,11 +244,10 @@ def _split(
             far_count = _put_corner(cells, top, far_count, corner, far_side if here < 0 else side)
         if here >= 0 and there < 0:
             entering = corner
-        if here <= 0 and there > 0:
-            leaving = corner
     cells.fields[top + 1, CORNERS], cell[CORNERS] = near_count, far_count
     cell[FENCE_DEPTH] = cell[DEPTH]
-    _put_fence(cells, top, entering, leaving)
+    a, b = predicates.normal(problem, work, referee, cell[LAYER], cut)
+    _put_fence(cells, top, entering, -near * a, -near * b)
 
 
 @inlined
@@ -292,9 +291,9 @@ def _put_corner(cells: Cells, slot: int, i: int, corner: predicates.Corner, side
 
 
 @inlined
-def _put_fence(cells: Cells, slot: int, start: predicates.Corner, end: predicates.Corner) -> None:
+def _put_fence(cells: Cells, slot: int, point: predicates.Corner, a: float, b: float) -> None:
     fence = cells.fences[slot]
-    fence[0], fence[1], fence[2], fence[3] = start[0], start[1], end[0], end[1]
+    fence[0], fence[1], fence[2], fence[3] = point[0], point[1], a, b
 
 
 @inlined

@@ -28,7 +28,7 @@ class Cells(NamedTuple):
     sums: Array
     """The next layer's map, with the part of each unit that is decided."""
     fences: Array
-    """The ends of the last cut that had this cell's first region next after it; see `locate.py`."""
+    """A point of the cut before this cell, and its normal into the cell: see `locate.py`."""
 
     def doubled(self) -> "Cells":
         return Cells(*(np.concatenate([array, np.empty_like(array)]) for array in self))
@@ -46,7 +46,7 @@ class Workspace(NamedTuple):
     ranges: Array
     terms: Array
     term_units: Array
-    exact_corner: Array
+    exact_pair: Array
 
 
 class Found(NamedTuple):
@@ -89,7 +89,7 @@ def new_workspace(problem: Problem, cells: Cells) -> Workspace:
         ranges=np.empty((2, widest)),
         terms=np.empty((widest + 1, 4)),
         term_units=np.empty(widest + 1, np.int64),
-        exact_corner=np.empty(2),
+        exact_pair=np.empty(2),
     )
 
 

@@ -118,9 +118,8 @@ class _Step:
             self._hand_over((hand.share for hand in hands), deal.owners[layer])
             for share, columns in deal.owners[layer].items():
                 tape.resume(share)
-                total = self._add_up(
-                    parts[share:] + parts[:share], columns, parts[share % len(parts)]
-                )
+                mine = share % len(parts)  # The sum overwrites this part, so it is read first.
+                total = self._add_up(parts[mine:] + parts[:mine], columns, parts[mine])
                 slope = block.delta[layer - 1].part(columns=columns)
                 tape.apply(formulas.MULTIPLY, [total, slope], [slope])  # BP2
 

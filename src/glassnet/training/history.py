@@ -25,16 +25,19 @@ class History:
 class DivergenceError(ArithmeticError, ValueError):
     """Training stopped giving finite numbers. The network has the weights of the epoch before."""
 
-    def __init__(self, epoch: int, history: History) -> None:
-        super().__init__(epoch, history)
+    def __init__(self, epoch: int, history: History, in_validation: bool = False) -> None:
+        super().__init__(epoch, history, in_validation)
+        self.in_validation = in_validation
         self.epoch = epoch
         """Counted from 1 in this call."""
         self.history = history
 
     def __str__(self) -> str:
         kept = f"after epoch {self.epoch - 1}" if self.epoch > 1 else "that it started with"
+        what = "the validation loss is" if self.in_validation else "the cost or the weights are"
+        which = "validation set's " if self.in_validation else ""
         return (
-            f"training diverged in epoch {self.epoch}: the cost or the weights are no longer "
-            "finite. Try a learning rate ten times smaller, and scale the inputs and targets to "
-            f"about 1. The network keeps the weights {kept}."
+            f"training diverged in epoch {self.epoch}: {what} no longer finite. Try a learning "
+            f"rate ten times smaller, and scale the {which}inputs and targets to about 1. The "
+            f"network keeps the weights {kept}."
         )

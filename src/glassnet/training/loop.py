@@ -64,8 +64,8 @@ def train(
         dropout: The chance that a hidden unit is silenced for a row, or one for each hidden layer.
         sample_weight: Scaled to average 1, these multiply each row's cost.
         validation: (x, y) or (x, y, sample_weight), to be scored after each epoch.
-        patience: Stop after this many epochs without a lower validation loss. Whenever training
-            ends, the network then gets back its best weights.
+        patience: Stop after this many epochs without a lower validation loss. The network gets
+            back its best weights then, or when the epochs run out.
         callback: Called as `callback(net, history)` after each epoch. Return True to stop.
         progress: Whether to show a progress bar, if standard error is a terminal.
         threads: By default, as many of the process's cores as the step can keep busy.
@@ -74,6 +74,10 @@ def train(
         DivergenceError: The network then has the weights of the last epoch that ended finite.
     """
     started = time.perf_counter()
+    if not isinstance(net, Network):
+        raise ValueError(
+            f"train takes (net, x, y), but its first argument is a {type(net).__name__}"
+        )
     architecture = net.architecture
     cost = loss_for(architecture.activations[-1], loss)
     data, objective = _examples(net, cost, "", x, y, sample_weight)
@@ -141,7 +145,7 @@ class _Run:
         self.net, self.state, self.stepper, self.x = net, stepper.state, stepper, x
         self.validate, self.patience, self.callback = validate, patience, callback
         self.started = started
-        self.history = History()
+        self.history, self.validation_failed = History(), False
 
     def go(self, epochs: int, report: Report) -> History:
         history, best = self.history, None
@@ -155,13 +159,15 @@ class _Run:
                 examples.require_finite("x", self.x)
                 self.net.require_finite()
                 if count == 1:
-                    raise DivergenceError(done + 1, history)
+                    raise DivergenceError(done + 1, history, self.validation_failed)
                 at_once = 1  # Go over the same ground again, to find the epoch.
                 continue
             if self.patience is not None and history.best_epoch == done:
                 best = self._checkpoint()
-            if self.callback is not None and _is_true(self.callback(self.net, history)):
-                break
+            if self.callback is not None:
+                self.state.leave(self.net)  # The callback may save the two, to resume from.
+                if _is_true(self.callback(self.net, history)):
+                    break
             if self.patience is not None and done - (history.best_epoch or 0) >= self.patience:
                 break
         if best is not None:
@@ -175,6 +181,7 @@ class _Run:
         losses = self.stepper.run(count, lambda part: report(done + part, note))
         score = 0.0 if self.validate is None or losses is None else self.validate()
         if losses is None or not math.isfinite(score):
+            self.validation_failed = losses is not None
             self.stepper.undo()
             return False
         history.loss += losses.tolist()

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from glassnet.compiled.layout import choose_layout
-from glassnet.compiled.sharing import block_rows, row_cycles
+from glassnet.compiled.sharing import CALL_CYCLES, block_rows, row_cycles
 from glassnet.kernels import target
 from glassnet.kernels.matrix import round_up
 from glassnet.kernels.program import MAX_BLOCK_ROWS
@@ -43,7 +43,9 @@ def choose_strategy(job: Job, batch: int, threads: int | None) -> Strategy:
 @lru_cache(maxsize=256)
 def _best(job: Job, batch: int, shares: int) -> Strategy:
     options = [Strategy(cycles_by_rows(job, batch, shares), shares, False)]
-    if batch <= MAX_BLOCK_ROWS:
+    # A step by weights cannot be cut into pieces, so Ctrl-C would have to wait for a long one.
+    is_brief = options[0].cycles < 4 * CALL_CYCLES or batch <= 128 or job.x.is_thin
+    if batch <= MAX_BLOCK_ROWS and is_brief:
         options.append(Strategy(_cycles_by_weights(job, batch, shares), shares, True))
     # Where x is thin the work is mostly the update, and by rows would store its gradient too.
     return options[-1] if job.x.is_thin else min(options)

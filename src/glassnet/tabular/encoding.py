@@ -1,0 +1,178 @@
+"""From a table to a network's inputs.
+
+A quantity gives its standardised value, and a *ramp* for each gap between its knots, which rises
+from 0 to 1 across that gap. So a network can give it any piecewise-linear shape at once, as a tree
+would with splits. Categories give a 1 for the row's label. Every input is centred.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.table import Column, Kind, Table, Text, kind_of
+from glassnet.tabular import features
+from glassnet.tabular.features import Categories, Quantity
+from glassnet.tabular.frames import fold
+
+MOST_RAMPS = 40
+# About how many inputs all the ramps may have, and all the categories.
+RAMP_INPUTS = 400
+CATEGORY_INPUTS = 2000
+
+
+class Rows(NamedTuple):
+    """A table's rows in a compact form, from which inputs are made a block at a time."""
+
+    positions: Array
+    """For each quantity: its place among the knots, its height, and whether it is a gap."""
+    codes: Array
+
+    def take(self, rows: Array | slice) -> Rows:
+        return Rows(self.positions[rows], self.codes[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    columns: list[str]
+    """All that the training table had, in its order."""
+    quantities: list[Quantity]
+    categories: list[Categories]
+    left_out: dict[str, str]
+    """The reason for each."""
+
+    @staticmethod
+    def learn(table: Table) -> Encoding:
+        reasons = {n: features.reason_to_leave_out(n, c) for n, c in table.columns.items()}
+        left_out = {name: reason for name, reason in reasons.items() if reason}
+        used = table.without(left_out).columns
+        texts = {name: column for name, column in used.items() if isinstance(column, Text)}
+        parts = [
+            (name, part, column)
+            for name, column in used.items()
+            if not isinstance(column, Text)
+            for part in (features.date_parts(column) if kind_of(column) == "date" else ["value"])
+        ]
+        ramps = int(np.clip(min(RAMP_INPUTS / max(1, len(parts)), len(table) / 10), 1, MOST_RAMPS))
+        quantities = [features.learn_quantity(*part, ramps) for part in parts]
+        most = max(20, CATEGORY_INPUTS // max(2, len(texts)))
+        categories = [features.learn_categories(name, text, most) for name, text in texts.items()]
+        return Encoding(list(table.columns), quantities, categories, left_out)
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """Of the columns that are used."""
+        kinds: dict[str, Kind] = {c.column: "text" for c in self.categories}
+        kinds |= {q.column: "number" if q.part == "value" else "date" for q in self.quantities}
+        return {name: kinds[name] for name in self.columns if name in kinds}
+
+    def match(self, table: Table) -> dict[str, Column]:
+        """The columns that are used: by name, whatever its case and spaces, or else by place."""
+        if not table.has_names:
+            if len(table.columns) != len(self.columns):
+                raise ValueError(
+                    f"X has {len(table.columns)} features, but the model is expecting "
+                    f"{len(self.columns)} features as input, since its columns have no names"
+                )
+            return dict(zip(self.columns, table.columns.values(), strict=True))
+        return {name: table.columns[find_column(table, name)] for name in self.kinds}
+
+    def read(self, table: Table) -> Rows:
+        columns = self.match(table)
+        positions = np.empty((len(table), 3, len(self.quantities)), np.float32)
+        for i, quantity in enumerate(self.quantities):
+            values, knots = quantity.values(columns[quantity.column]), quantity.knots
+            is_gap = np.isnan(values)
+            # Halved, since the distance between two knots could overflow.
+            place = np.interp(np.where(is_gap, quantity.fill, values) / 2, knots / 2, range(len(knots)))
+            height = np.interp(place, range(len(knots)), quantity.heights)
+            positions[:, :, i] = np.column_stack([place, height, is_gap])
+        codes = np.empty((len(table), len(self.categories)), np.int32)
+        for i, categories in enumerate(self.categories):
+            codes[:, i] = categories.codes(columns[categories.column])
+        return Rows(positions.reshape(len(table), 3 * len(self.quantities)), codes)
+
+    # The inputs, in order: each quantity's, then each column of categories'.
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """The inputs of each quantity, and then of each column of categories."""
+        widths = [self.shape_of(q).shape[1] + q.flags_gaps for q in self.quantities]
+        ends = np.cumsum([0, *widths, *(len(c.labels) for c in self.categories)]).tolist()
+        return [slice(start, stop) for start, stop in pairwise(ends)]
+
+    @cached_property
+    def width(self) -> int:
+        return self.spans[-1].stop if self.spans else 1
+
+    @staticmethod
+    def shape_of(quantity: Quantity) -> Array:
+        """A quantity's inputs at each of its knots, without the flag: (knots, inputs)."""
+        ramps = len(quantity.knots) - 1 if len(quantity.knots) > 2 else 0
+        rises = np.arange(len(quantity.knots))[:, None] > np.arange(ramps)
+        return np.column_stack([quantity.heights, _ramp_size(ramps) * (rises - _ramp_means(ramps))])
+
+    @cached_property
+    def _recipe(self) -> tuple[Array, ...]:
+        """Each quantity's input is clip(positions[source] × size, low, high) − shift."""
+        rows: list[tuple[float, ...]] = []
+        count = len(self.quantities)
+        for i, quantity in enumerate(self.quantities):
+            ramps = self.shape_of(quantity).shape[1] - 1
+            size, means = _ramp_size(ramps), _ramp_means(ramps)
+            rows.append((count + i, 1, -np.inf, np.inf, 0))
+            rows += [(i, size, size * k, size * (k + 1), size * (k + means[k])) for k in range(ramps)]
+            rows += [(2 * count + i, 1, 0, 1, 0)] * quantity.flags_gaps
+        source, *numbers = np.array(rows).reshape(-1, 5).T
+        return source.astype(np.intp), *(np.array(column, np.float32) for column in numbers)
+
+    def inputs(self, rows: Rows) -> Array:
+        """(rows, width), float32."""
+        source, size, low, high, shift = self._recipe
+        inputs = np.zeros((len(rows.codes), self.width), np.float32)
+        for start in range(0, len(inputs), 256):  # A block stays in cache through its four passes.
+            block = rows.positions[start : start + 256].take(source, axis=1)
+            block *= size
+            np.minimum(np.maximum(block, low, out=block), high, out=block)
+            np.subtract(block, shift, out=inputs[start : start + 256, : len(source)])
+        spans = self.spans[len(self.quantities) :]
+        for categories, span, codes in zip(self.categories, spans, rows.codes.T, strict=True):
+            known = np.flatnonzero(codes >= 0)
+            inputs[known, span] = -categories.shares
+            inputs[known, span.start + codes[known]] += 1
+        return inputs
+
+    def blocks(self, rows: Rows) -> Iterator[tuple[slice, Array]]:
+        """The inputs a few megabytes at a time, with the rows that each block holds."""
+        size = max(64, (1 << 21) // self.width)
+        for start in range(0, len(rows.codes), size):
+            yield (part := slice(start, start + size)), self.inputs(rows.take(part))
+
+
+def _ramp_size(ramps: int) -> float:
+    """So that all a quantity's ramps together vary about as much as its value does."""
+    return float(1.7 / np.sqrt(max(ramps, 1)))
+
+
+def _ramp_means(ramps: int) -> Array:
+    """If the rows are spread evenly between the knots, as they nearly are."""
+    return np.asarray(1 - (np.arange(ramps) + 0.5) / max(ramps, 1))
+
+
+def find_column(table: Table, name: str) -> str:
+    """The column of this name, or else the only one that differs just in case and spaces."""
+    if name in table.columns:
+        return name
+    alike = [column for column in table.columns if fold(column) == fold(name)]
+    if len(alike) > 1:
+        raise ValueError(f"{name!r} could be any of the columns {alike}; spell it exactly")
+    if not alike:
+        names = ", ".join(map(repr, list(table.columns)[:20])) + ", …" * (len(table.columns) > 20)
+        raise ValueError(f"the column {name!r} is missing; the table has {names}")
+    return alike[0]

@@ -1,0 +1,215 @@
+"""The recipe: several networks, each validated on its own part of the rows, to be averaged.
+
+It depends on a table's size and its number of classes, and on nothing else about it.
+"""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from glassnet.activations import OUTPUT
+from glassnet.arrays import Array
+from glassnet.kernels.team import available_threads
+from glassnet.losses import loss_for
+from glassnet.network import Network
+from glassnet.tabular.encoding import Encoding, Rows
+from glassnet.trace import output_error
+from glassnet.training.loop import train
+from glassnet.training.optimizers import Adam
+from glassnet.training.schedules import Cosine
+
+ROUNDS = 40
+"""A network is scored, averaged and thinned this many times."""
+FOLDS = 8
+MOST_VALIDATION_ROWS = 10_000
+# A larger table is never held as inputs whole: each pass encodes its own rows.
+MOST_INPUTS_AT_ONCE = 1 << 23
+
+
+class Recipe(NamedTuple):
+    networks: int
+    width: int
+    depth: int
+    learning_rate: float
+    weight_decay: float
+    sparsity: float
+    dropout: float
+    epochs: int | None
+
+
+@dataclass(frozen=True)
+class Task:
+    encoding: Encoding
+    rows: Rows
+    y: Array
+    """Standardised targets (rows, targets), or class indices (rows,)."""
+    weights: Array | None
+    classes: int
+    """0 for regression."""
+
+    @property
+    def outputs(self) -> int:
+        return 1 if self.classes == 2 else self.classes or self.y.shape[1]
+
+    @property
+    def output(self) -> str:
+        return output_for(self.classes)
+
+    @property
+    def loss(self) -> str:
+        return "cross_entropy" if self.classes else "quadratic"
+
+    def targets(self, rows: Array, smoothing: float = 0.0) -> Array:
+        if not self.classes:
+            return np.asarray(self.y[rows], np.float32)
+        is_class = self.y[rows, None] == np.arange(self.classes)[-self.outputs :]
+        return np.where(is_class, np.float32(1 - smoothing), 0) + np.float32(smoothing / self.classes)
+
+    def cost(self, z: Array, rows: Array) -> float:
+        output, z = OUTPUT[self.output], z.astype(np.float64)
+        costs, _ = output_error(output, loss_for(output, self.loss), z, z, self.targets(rows))
+        return float(np.average(costs, weights=None if self.weights is None else self.weights[rows]))
+
+
+def output_for(classes: int) -> str:
+    return "softmax" if classes > 2 else "sigmoid" if classes else "identity"
+
+
+class Member(NamedTuple):
+    net: Network
+    """Its outputs are logits, or standardised targets."""
+    held_out: Array
+    held_out_z: Array
+    curve: list[float]
+    """The cost of the held-out rows after each round."""
+
+
+def fit_members(
+    task: Task, recipe: Recipe, seed: int, threads: int | None, report: Callable[[float], None]
+) -> list[Member]:
+    """Each network trains on one thread, so the result does not depend on how many there are."""
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(len(task.y))
+    if task.classes:  # So that every fold gets its share of each class.
+        order = order[np.argsort(task.y[order], kind="stable")]
+    folds = max(FOLDS, len(order) // MOST_VALIDATION_ROWS)
+    stop, done = threading.Event(), [0.0] * recipe.networks
+
+    def fit(index: int, rng: np.random.Generator) -> Member:
+        def carry_on(share: float) -> bool:
+            done[index] = share
+            report(sum(done) / len(done))
+            return not stop.is_set()
+
+        held_out = order[index % folds :: folds]
+        if task.classes:  # A class's only row must be learnt from.
+            held_out = held_out[np.bincount(task.y)[task.y[held_out]] > 1]
+        is_tiny = len(held_out) < 4  # Too few to steer by, so the network is scored on what it saw.
+        kept = order if is_tiny else np.setdiff1d(order, held_out, assume_unique=True)
+        return _fit_member(task, recipe, kept, order if is_tiny else held_out, rng, carry_on)
+
+    with ThreadPoolExecutor(threads or available_threads()) as pool:
+        try:
+            return list(pool.map(fit, range(recipe.networks), rng.spawn(recipe.networks)))
+        finally:
+            stop.set()
+
+
+def _fit_member(
+    task: Task,
+    recipe: Recipe,
+    kept: Array,
+    held_out: Array,
+    rng: np.random.Generator,
+    carry_on: Callable[[float], bool],
+) -> Member:
+    sizes = [task.encoding.width, *[recipe.width] * recipe.depth, task.outputs]
+    net = Network(sizes, output=task.output, seed=rng)
+    net.weights[0] *= 0.2  # Small, so that an input has little say until it earns one.
+    net.weights[-1] *= 0.3
+    if task.classes:
+        shares = np.bincount(task.y, task.weights, task.classes) + 1e-3
+        net.biases[-1] = np.log(shares / (shares[0] if task.outputs == 1 else shares.max()))[-task.outputs :]
+    average = Network.from_weights(net.weights, net.biases)
+
+    scale = math.sqrt(len(task.y) / 7500)
+    batch = int(np.clip(BATCH * scale // 16 * 16, 32, 512))
+    effort = min(3, math.sqrt(max(2, task.classes) / 2))
+    epochs = recipe.epochs or np.clip(350_000 * effort * scale / len(task.y), 3, 400)
+    pass_rows = min(len(kept), max(batch, MOST_INPUTS_AT_ONCE // max(sizes)))
+    passes = max(1, round(epochs * len(kept) / pass_rows))
+    per_round = max(1, round(passes / ROUNDS))
+    rounds = passes // per_round
+    schedule = Cosine(recipe.learning_rate, rounds * per_round, warmup=0.1 * rounds * per_round)
+    optimizer = Adam(schedule, beta2=0.99, weight_decay=recipe.weight_decay)
+    options = {"loss": task.loss, "optimizer": optimizer, "batch_size": batch, "threads": 1}
+
+    stream = _passes(task, kept, pass_rows, per_round, rng)
+    x = task.encoding.inputs(task.rows.take(held_out))
+    best, curve = Member(average.copy(), held_out, average(x, threads=1), []), []
+    for done in range(rounds):
+        if done:
+            steps = per_round * pass_rows / batch
+            _thin(net, recipe.sparsity * steps * float(schedule(np.array((done + 0.5) * per_round))))
+        # Dropout fades, so that training ends on the network that will be used.
+        dropout = recipe.dropout * (1 - done / rounds) if done < rounds / 2 else recipe.dropout / 4 * (done < 0.85 * rounds)
+        for inputs, targets, weights, repeats in next(stream):
+            train(net, inputs, targets, epochs=repeats, sample_weight=weights, dropout=dropout, **options)
+            if not carry_on((done + 1) / rounds):
+                return best
+        average.storage += (net.storage - average.storage) * (0.25 if done > 1 else 1)
+        curve.append(task.cost(z := average(x, threads=1), held_out))
+        # Of two that score alike, the later has more to add to an average.
+        if curve[-1] <= 1.01 * min(curve):
+            best = Member(average.copy(), held_out, z, [])
+        elif min(curve[-10:]) > 1.1 * min(curve):
+            break
+    carry_on(1.0)
+    return best._replace(curve=curve)
+
+
+BATCH = 128
+
+
+def _passes(
+    task: Task, kept: Array, pass_rows: int, per_round: int, rng: np.random.Generator
+) -> Iterator[Iterator[tuple[Array, Array, Array | None, int]]]:
+    """For each round, its examples and how many times to go through them."""
+
+    def examples(rows: Array, repeats: int) -> tuple[Array, Array, Array | None, int]:
+        weights = None if task.weights is None else task.weights[rows]
+        smoothing = 0.05 if task.classes > 2 else 0.0
+        return task.encoding.inputs(task.rows.take(rows)), task.targets(rows, smoothing), weights, repeats
+
+    def parts() -> Iterator[Array]:
+        while True:
+            yield from np.array_split(rng.permutation(kept), -(-len(kept) // pass_rows))
+
+    whole = examples(kept, per_round) if pass_rows == len(kept) else None
+    endless = parts()
+    while True:
+        yield iter([whole]) if whole else (examples(np.sort(next(endless)), 1) for _ in range(per_round))
+
+
+def _thin(net: Network, amount: float) -> None:
+    """Shorten each input's weights by this much: a step of the group lasso.
+
+    Inputs that do not help stay near zero, which is most of why trees do well on tables.
+    """
+    lengths = np.linalg.norm(net.weights[0], axis=0)
+    net.weights[0][...] *= np.maximum(0, 1 - amount / (lengths + 1e-9))
+
+
+def calibration(task: Task, members: list[Member]) -> float:
+    """The factor on the logits that best suits the held-out rows: 1 / temperature."""
+    from scipy.optimize import minimize_scalar
+
+    def cost(factor: float) -> float:
+        return sum(task.cost(factor * member.held_out_z, member.held_out) for member in members)
+
+    return float(minimize_scalar(cost, bounds=(0.5, 2), options={"xatol": 0.01}).x)

@@ -1,0 +1,48 @@
+"""Opening a model file, whatever its format."""
+
+import codecs
+import os
+import re
+from pathlib import Path
+
+from glassnet import model_file
+from glassnet.extras import require_extra
+from glassnet.formats import nielsen
+from glassnet.model_file import ModelFileError
+from glassnet.network import Network
+
+_SAFETENSORS = re.compile(
+    rb".{4}\0{4}\{", re.DOTALL
+)  # The length of a JSON header, then the header.
+_JSON = re.compile(rb'\s*\{\s*["}]')
+_ONNX = re.compile(rb"\x08[\x01-\x7f][^\0]")  # Protobuf's field 1: the version of the format.
+_PICKLE = re.compile(rb"PK\x03\x04|\x80[\x02-\x05][^\0]")
+
+
+def load(path: str | os.PathLike[str]) -> Network:
+    """Open a file from `Network.save`, an ONNX file, or the JSON of Nielsen's network2.py.
+
+    The content decides which it is. The file is only data: no code in it can run.
+    """
+    file = Path(path)
+    with file.open("rb") as stream:
+        start = stream.read(256)
+    if not _SAFETENSORS.match(start):
+        if _JSON.match(start.removeprefix(codecs.BOM_UTF8)):
+            return nielsen.read(file)
+        if _PICKLE.match(start):
+            raise ModelFileError(
+                f"{path} is not a glassnet model but a pickle or an archive, and opening those can "
+                "run code; if you trust it, open it yourself and use gn.from_torch or "
+                "gn.from_sklearn"
+            )
+        if _ONNX.match(start) or file.suffix.lower() == ".onnx":
+            require_extra("onnx", "reading ONNX")
+            from glassnet.formats import onnx_reader
+
+            return onnx_reader.read(file)
+    contents = model_file.read(path)
+    try:
+        return Network.from_weights(*contents)
+    except ValueError as error:
+        raise ModelFileError(f"{path} is damaged: {error}") from None

@@ -1,16 +1,41 @@
-"""Opening models from files."""
+"""Bringing networks in and taking them out. Each format is imported only when it is used."""
 
 import os
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from glassnet import model_file
-from glassnet.model_file import ModelFileError
+from glassnet.checks import look_up
+from glassnet.extras import require_extra
+from glassnet.formats.opening import load
 from glassnet.network import Network
 
+if TYPE_CHECKING:
+    import torch
 
-def load(path: str | os.PathLike[str]) -> Network:
-    """Open a model that `Network.save` wrote. The file is only data: no code in it can run."""
-    contents = model_file.read(path)
-    try:
-        return Network.from_weights(*contents)
-    except ValueError as error:
-        raise ModelFileError(f"{path} is damaged: {error}") from None
+__all__ = ["export", "from_torch", "load"]
+
+
+def from_torch(module: "torch.nn.Module", input_shape: tuple[int, ...] | None = None) -> Network:
+    """The network that a chain of dense layers computes in evaluation mode.
+
+    Args:
+        module: A `Sequential`, or a module with its own `forward`. It is left as it was.
+        input_shape: Of one example. It is needed only if `forward` cannot take flat rows.
+    """
+    require_extra("torch", "reading a PyTorch module")
+    from glassnet.formats.torch_reader import read
+
+    return read(module, input_shape)
+
+
+def export(model: object, path: str | os.PathLike[str]) -> None:
+    """Write a network or a fitted MLP as ONNX (.onnx), or as C99 (.c, with a .h beside it)."""
+    from glassnet.formats.exported import describe
+
+    target = Path(path)
+    if look_up("kind of file", target.suffix, {".onnx": "onnx", ".c": "c"}) == "onnx":
+        require_extra("onnx", "writing ONNX")
+        from glassnet.formats.onnx_writer import write
+    else:
+        from glassnet.formats.c_writer import write
+    write(describe(model), target)

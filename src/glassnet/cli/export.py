@@ -1,0 +1,19 @@
+"""`glassnet export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import glassnet as gn
+from glassnet.cli.output import require_writable
+
+
+def export(
+    model: Annotated[Path, Argument(help="A saved network, an ONNX file or Nielsen's JSON.")],
+    out: Annotated[Path, Argument(help="A .onnx file, or a .c file, which gets a .h beside it.")],
+) -> None:
+    """Write a model as ONNX or C, to run where Python is not."""
+    require_writable(out)
+    gn.export(gn.load(model), out)
+    print(f"Saved {out}" + (f" and {out.with_suffix('.h')}" if out.suffix.lower() == ".c" else ""))

@@ -1,0 +1,61 @@
+"""Writing a model as one C99 file and its header."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from glassnet.atomic import write_atomically
+from glassnet.formats import c_layers, c_text
+from glassnet.formats.exported import Exported
+
+
+def write(model: Exported, path: Path) -> None:
+    header, prefix = path.with_suffix(".h"), c_text.identifier(path.stem)
+    # C has no escapes in the name of an included file.
+    if re.search(r'["\\]|\?\?', header.name) or not header.name.isprintable():
+        raise ValueError(f"C cannot include a file named {header.name!r}; choose a plainer name")
+    write_atomically(path, map(str.encode, _source(model, prefix, header.name)))
+    write_atomically(header, map(str.encode, _header(model, prefix)))
+
+
+def _title(model: Exported) -> str:
+    sizes = "-".join(map(str, model.net.sizes))
+    return c_text.comment(f"A {sizes} dense network, exported by glassnet.") + "\n"
+
+
+def _signature(model: Exported, prefix: str) -> str:
+    signature = f"void {prefix}_predict(const $real *input, $real *output)"
+    return c_layers.typed(signature, model.net.dtype)
+
+
+def _header(model: Exported, prefix: str) -> Iterator[str]:
+    macro, sizes = prefix.upper(), model.net.sizes
+    yield _title(model)
+    yield f"#ifndef GLASSNET_{macro}_H\n#define GLASSNET_{macro}_H\n\n"
+    yield f"#define {macro}_INPUTS {sizes[0]}\n#define {macro}_OUTPUTS {sizes[-1]}\n"
+    for index, name in enumerate(model.input_names):
+        yield c_text.comment(f"input[{index}]: {name}") + "\n"
+    yield '\n#ifdef __cplusplus\nextern "C" {\n#endif\n\n'
+    if model.class_names:
+        yield f"#define {macro}_CLASSES {len(model.class_names)}\n"
+        if sizes[-1] == 1:
+            yield "/* The one output is the probability of the second class. */\n"
+        yield f"extern const char *const {prefix}_classes[{macro}_CLASSES];\n\n"
+    yield "/* One example. The arrays must not overlap. Any number of threads may call it. */\n"
+    yield f"{_signature(model, prefix)};\n"
+    yield "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n"
+
+
+def _source(model: Exported, prefix: str, header_name: str) -> Iterator[str]:
+    net = model.net
+    yield f'{_title(model)}#include "{header_name}"\n\n#include <math.h>\n'
+    if model.class_names:
+        yield f"\nconst char *const {prefix}_classes[{prefix.upper()}_CLASSES] = {{\n"
+        yield from (f"    {c_text.string_literal(name)},\n" for name in model.class_names)
+        yield "};\n"
+    yield from c_layers.forward(net)
+    yield f"\n{_signature(model, prefix)}\n{{\n    forward(input, output);\n"
+    if model.ends_in_exp:
+        loop = f"    for (long j = 0; j < {net.sizes[-1]}; j++) output[j] = exp$f(output[j]);\n"
+        yield c_layers.typed(loop, net.dtype)
+    yield "}\n"

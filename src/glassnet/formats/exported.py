@@ -1,0 +1,32 @@
+"""What the writers of ONNX and C need to know about a model."""
+
+from typing import NamedTuple
+
+from glassnet.network import Network
+
+
+class Exported(NamedTuple):
+    net: Network
+    input_names: tuple[str, ...] = ()
+    class_names: tuple[str, ...] = ()
+    ends_in_exp: bool = False
+    """Whether the predictions are exp of the network's outputs, as with the Poisson loss."""
+
+
+def describe(model: object) -> Exported:
+    if isinstance(model, Network):
+        model.require_finite()
+        return Exported(model)
+    if not hasattr(model, "fit"):
+        raise ValueError(
+            f"export takes a Network or a fitted MLP, but it is given a {type(model).__name__}"
+        )
+    from glassnet.formats import sklearn_reader
+
+    net, mlp = sklearn_reader.read(model)
+    return Exported(
+        net,
+        tuple(map(str, getattr(model, "feature_names_in_", ()))),
+        tuple(map(str, getattr(mlp, "classes_", ()))),
+        sklearn_reader.has_exp_output(mlp),
+    )

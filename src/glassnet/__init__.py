@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from glassnet.analysis.paths import gradient_paths
     from glassnet.estimators.classifier import MLPClassifier
     from glassnet.estimators.regressor import MLPRegressor
-    from glassnet.formats import load
+    from glassnet.formats import export, from_torch, load
+    from glassnet.formats.sklearn_reader import from_sklearn
     from glassnet.model_file import ModelFileError
     from glassnet.network import Network
     from glassnet.regions.counting import folded_regions, max_shallow_regions
@@ -46,7 +47,10 @@ __all__ = [
     "check_gradients",
     "datasets",
     "diagnose",
+    "export",
     "folded_regions",
+    "from_sklearn",
+    "from_torch",
     "gradient_paths",
     "linear_regions",
     "load",
@@ -83,6 +87,9 @@ _HOMES = {
     "check_gradients": "analysis.gradient_check",
     "diagnose": "analysis.diagnostics",
     "gradient_paths": "analysis.paths",
+    "export": "formats",
+    "from_sklearn": "formats.sklearn_reader",
+    "from_torch": "formats",
     "load": "formats",
     "train": "training.loop",
 }

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -16,9 +16,13 @@ from glassnet.activations import SOFTMAX, hidden_activation, output_activation
 from glassnet.architecture import Architecture, architecture
 from glassnet.arrays import Array, FloatType
 from glassnet.checks import look_up, whole_number
+from glassnet.extras import require_extra
 from glassnet.initialisation import SCHEMES
 from glassnet.losses import loss_for
 from glassnet.trace import Gradients, Layer, Trace, backpropagate, feedforward
+
+if TYPE_CHECKING:
+    import torch
 
 MAX_LAYERS = 10_000
 MAX_PARAMETERS = 1_000_000_000
@@ -218,6 +222,13 @@ class Network:
         model_file.write(
             path, model_file.Contents(self.weights, self.biases, self.activations, self.output)
         )
+
+    def to_torch(self) -> torch.nn.Sequential:
+        """A PyTorch module with copies of the weights."""
+        require_extra("torch", "making a PyTorch module")
+        from glassnet.torch_module import sequential
+
+        return sequential((w, b, sigma.name) for w, b, sigma in self.layers)
 
     def require_finite(self) -> None:
         """Raise a ValueError that names a weight or bias that an edit left NaN or infinite."""

@@ -7,6 +7,7 @@ import typer
 
 import glassnet
 from glassnet.cli.demo import demo
+from glassnet.cli.export import export
 from glassnet.cli.regions import regions
 from glassnet.cli.train import train
 
@@ -21,6 +22,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(train)
 app.command()(regions)
+app.command()(export)
 
 
 def _show_version(wanted: bool) -> None:
@@ -44,5 +46,5 @@ def main() -> None:
         app(prog_name="glassnet")
     except OSError as error:
         sys.exit(f"glassnet: {f'{error.filename}: {error.strerror}' if error.filename else error}")
-    except (ValueError, ArithmeticError, MemoryError) as error:
+    except (ValueError, ArithmeticError, MemoryError, ModuleNotFoundError) as error:
         sys.exit(f"glassnet: {error or 'out of memory'}")

@@ -18,7 +18,7 @@ _MOST_LISTED = 20
 
 
 def regions(
-    model: Annotated[Path, Argument(help="A saved network.")],
+    model: Annotated[Path, Argument(help="A saved network, an ONNX file or Nielsen's JSON.")],
     out: Annotated[
         Path | None, Option("--out", "-o", help="A .png, .svg, .pdf or .geojson file to write.")
     ] = None,

@@ -1,0 +1,173 @@
+"""Where the table starts: what is a title, and whether the first row is a header."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from glassnet.formats.tables.cells import quote
+from glassnet.formats.tables.dates import is_date_or_time
+from glassnet.formats.tables.dialect import Record, declared_separator, is_value, usual_width
+from glassnet.formats.tables.gaps import USUAL_MARKS
+from glassnet.formats.tables.limits import check_width
+from glassnet.formats.tables.names import fold
+from glassnet.formats.tables.numbers import is_number, parse_numbers
+from glassnet.formats.tables.options import Options
+
+_ROWS_TO_JUDGE_BY = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    has_names: bool
+    sample: list[Record]
+    """The first rows of data."""
+    first_line: int
+    """The line after the title and the header."""
+    notes: list[str]
+
+
+def find_layout(head: Sequence[Record], options: Options, unit: str) -> Layout:
+    """The layout of a file that starts with these records. `unit` is "Line" or "Row"."""
+    records = [Record(line, [cell.strip() for cell in cells]) for line, cells in head]
+    filled = [record for record in records if not record.is_blank]
+    if filled and filled[0].line == 1 and declared_separator(",".join(head[0].cells)):
+        filled.pop(0)
+    if not filled:
+        raise ValueError("The file is empty.")
+    width = usual_width([record.cells for record in filled if not _is_comment(record)] or [])
+    check_width(width)
+
+    start = _count_titles(filled, width, options)
+    notes: list[str] = []
+    has_names = _is_header(filled[start:], options, unit, notes)
+    # With no header to mark where the table starts, a sparse row may well be data.
+    while start and not has_names and _could_be_data(filled[start - 1], filled[start], width):
+        start -= 1
+    if start:
+        title = quote(next(filter(None, filled[0].cells)))
+        notes.insert(0, f"Skipped {start} line(s) of title above the table, starting {title}.")
+
+    first = filled[start]
+    if not has_names:
+        return Layout([""] * width, False, filled[start:], first.line, notes)
+    body = filled[start + 1 :]
+    if not body:
+        raise ValueError(
+            f"{unit} {first.line} looks like a header, and no rows follow it. "
+            "If it is data, use --no-header."
+        )
+    if any(first.cells[width:]) or any(any(r.cells[len(first.cells) : width]) for r in body):
+        usual = next(record for record in body if len(record.cells) == width)
+        raise ValueError(
+            f"{unit} {usual.line} has {width} cells, but the header on {unit.lower()} {first.line} "
+            f"has {len(first.cells)}. Name every column, and quote values that hold the separator."
+        )
+    after_header = next(record.line for record in records if record.line > first.line)
+    return Layout((first.cells + [""] * width)[:width], True, body, after_header, notes)
+
+
+def _is_comment(record: Record) -> bool:
+    return record.cells[0].startswith("# ")
+
+
+def _count_titles(records: Sequence[Record], width: int, options: Options) -> int:
+    """How many records come before the first that spans the table."""
+    counts = [sum(map(bool, record.cells)) for record in records]
+    full = max(
+        (n for n, r in zip(counts, records, strict=True) if len(r.cells) == width), default=1
+    )
+    expected = set(map(fold, options.expected))
+    for index, (record, following) in enumerate(pairwise(records)):
+        stands_apart = following.line > record.line + 1
+        if _is_comment(record) and (len(record.cells) != width or counts[index] < full):
+            continue
+        if expected.intersection(map(fold, record.cells)):
+            return index
+        if width == 1:
+            is_title = stands_apart and not any(map(is_value, record.cells + following.cells))
+            is_title &= index == 0 and any(is_value(r.cells[0]) for r in records[2:3])
+        elif len(record.cells) != width:
+            is_title = stands_apart or counts[index] <= max(1, min(full - 1, 2), full // 2)
+        else:
+            # Spreadsheets pad a title to the table's width; a header may lack its first name.
+            lacks_first_name = not record.cells[0] and any(map(is_value, following.cells))
+            is_title = 2 * counts[index] <= full and (stands_apart or not lacks_first_name)
+            is_title |= stands_apart and counts[index] < full and bool(record.cells[0])
+        if not is_title or is_value(next(filter(None, record.cells))):
+            return index
+    return len(records) - 1
+
+
+def _could_be_data(record: Record, following: Record, width: int) -> bool:
+    is_row = len(record.cells) == width or (len(record.cells) > 1 and is_value(record.cells[-1]))
+    return is_row and following.line == record.line + 1 and not _is_comment(record)
+
+
+def _is_header(records: Sequence[Record], options: Options, unit: str, notes: list[str]) -> bool:
+    if options.header is not None:
+        return options.header
+    line, first = records[0]
+    known = set(map(fold, options.expected)).intersection(map(fold, first))
+    if known and 2 * len(known) >= min(len(options.expected), sum(map(bool, first))):
+        return True
+    if len(records) == 1:
+        return bool(known or not options.expected) and not any(map(is_value, first))
+
+    marks = USUAL_MARKS | set(map(fold, options.missing))
+    columns = [
+        (cell, [x for r in records[1:] for x in r.cells[i : i + 1] if x.lower() not in marks])
+        for i, cell in enumerate(first)
+        if cell.lower() not in marks
+    ]
+    words, values = [], []
+    for cell, below in columns:
+        judged = below[:_ROWS_TO_JUDGE_BY]
+        if judged and 2 * sum(map(is_value, judged)) >= len(judged):
+            (values if is_value(cell) else words).append((cell, judged))
+    if words and len(words) >= len(values):
+        return True
+
+    if values:
+        verdict = _are_names(values)
+        if verdict is None or (words and not verdict):
+            raise ValueError(
+                f"{unit} {line}, which holds {quote((words or values)[0][0])}, could be column "
+                "names or data. Say which with --header or --no-header."
+            )
+        if not verdict:
+            notes.append("There is no header, so columns are named column1, column2 and so on.")
+            return False
+    else:
+        repeats = any(cell in below for cell, below in columns) or not columns
+        verdict = bool(known) or not (repeats or options.expected)
+    meaning, flag = ("column names", "--no-header") if verdict else ("data", "--header")
+    notes.append(f"Took {unit.lower()} {line} for {meaning}; if that is wrong, use {flag}.")
+    return verdict
+
+
+def _are_names(columns: Sequence[tuple[str, list[str]]]) -> bool | None:
+    """Whether values on top of columns of values are names, such as years; None if unclear."""
+    tops = [top for top, _ in columns]
+    if all(not is_number(top) and is_number(below[0]) for top, below in columns):
+        return all(map(is_date_or_time, tops))
+    if not _is_series(tops) or _is_series([below[0] for _, below in columns]):
+        return False
+    for top, below in columns:
+        numbers = parse_numbers([top, *below], ".")
+        is_within = numbers[1:].min() <= numbers[0] <= numbers[1:].max()
+        if is_within and all(cell.lstrip("-").isdecimal() for cell in below):
+            return None if len(tops) > 3 or tops[0] == "0" else False
+    return True
+
+
+def _is_series(cells: Sequence[str]) -> bool:
+    """Whether these go up in even steps, like 0, 1, 2 or 2019, 2020."""
+    if not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return False
+    numbers = [int(cell) for cell in cells]
+    steps = {after - before for before, after in pairwise(numbers)}
+    if len(steps) != 1 or 0 in steps:
+        return False
+    are_years = all(1900 <= number <= 2100 for number in numbers)
+    return are_years or len(numbers) > 3 or (len(numbers) == 3 and numbers[0] <= 1 and steps == {1})

@@ -1,0 +1,28 @@
+"""What the caller says about a file, in place of what the reader would work out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from glassnet.table import Kind
+
+
+@dataclass(frozen=True)
+class Options:
+    sheet: str | int | None
+    missing: Sequence[str]
+    header: bool | None
+    decimal: str | None
+    day_first: bool | None
+    encoding: str | None
+    kinds: Mapping[str, Kind]
+    expected: Sequence[str]
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+        if isinstance(self.missing, str):
+            raise ValueError(f"missing must be a list of marks, such as [{self.missing!r}].")
+        for name, kind in self.kinds.items():
+            if kind not in get_args(Kind):
+                raise ValueError(f"The kind of {name!r} is {kind!r}; use number, date or text.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import llvmlite.binding
 
-from benchmarks import estimators, prediction, regions, training
+from benchmarks import estimators, prediction, regions, tables, training
 from glassnet.kernels import target
 from glassnet.kernels.team import available_threads
 
@@ -15,9 +15,19 @@ PARTS = {
     "predict": lambda options: (prediction.many_rows(), prediction.one_row()),
     "regions": lambda options: regions.exact_regions(),
     "mlp": lambda options: estimators.mlps(),
+    "tables": lambda options: tables.table_models(),
     "scaling": lambda options: training.scaling(),
 }
-PACKAGES = ["glassnet", "numba", "scikit-learn", "torch", "jax", "onnxruntime", "regioncam"]
+PACKAGES = [
+    "glassnet",
+    "numba",
+    "scikit-learn",
+    "torch",
+    "jax",
+    "onnxruntime",
+    "regioncam",
+    "catboost",
+]
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import glassnet as gn
+from benchmarks.acas import acas_xu
 from benchmarks.timing import figure, heading, lead, race, row
 
 SQUARE = gn.Box([(-1, 1), (-1, 1)])
@@ -32,6 +33,7 @@ def trained_networks() -> dict[str, tuple[gn.Network, gn.Slice]]:
         mnist = gn.Network([784, 256, 256, 256, 10], output="softmax", seed=0)
         gn.train(mnist, x, y, epochs=3, batch_size=128)
         cases["3 × 256, a plane through three MNIST digits"] = (mnist, gn.Slice.through(*x[:3]))
+        cases["6 × 50, ACAS Xu over two of its inputs"] = acas_xu(Path(os.environ["GLASSNET_DATA"]))
     return cases
 
 

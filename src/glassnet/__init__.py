@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from glassnet.analysis.paths import gradient_paths
     from glassnet.estimators.classifier import MLPClassifier
     from glassnet.estimators.regressor import MLPRegressor
+    from glassnet.estimators.tables import TableClassifier, TableRegressor
     from glassnet.formats import export, from_torch, load
     from glassnet.formats.sklearn_reader import from_sklearn
+    from glassnet.formats.tables import read_table
     from glassnet.model_file import ModelFileError
     from glassnet.network import Network
     from glassnet.regions.counting import folded_regions, max_shallow_regions
@@ -42,6 +44,8 @@ __all__ = [
     "Region",
     "Regions",
     "Slice",
+    "TableClassifier",
+    "TableRegressor",
     "TooManyRegionsError",
     "Trace",
     "check_gradients",
@@ -57,6 +61,7 @@ __all__ = [
     "local_region",
     "max_shallow_regions",
     "plot",
+    "read_table",
     "schedules",
     "train",
 ]
@@ -83,6 +88,9 @@ _HOMES = {
     "max_shallow_regions": "regions.counting",
     "folded_regions": "regions.counting",
     "SGD": "training.optimizers",
+    "TableClassifier": "estimators.tables",
+    "TableRegressor": "estimators.tables",
+    "read_table": "formats.tables",
     "Trace": "trace",
     "check_gradients": "analysis.gradient_check",
     "diagnose": "analysis.diagnostics",

@@ -133,7 +133,7 @@ def spell_out(architecture: Architecture, targets: Array) -> Array:
 
 
 def as_row_weights(
-    architecture: Architecture, sample_weight: ArrayLike, rows: int, name: str = "sample_weight"
+    dtype: FloatType, sample_weight: ArrayLike, rows: int, name: str = "sample_weight"
 ) -> Array:
     """Sample weights as (rows, 1), scaled to average 1."""
     array = as_numbers(name, sample_weight, np.dtype(np.float64))
@@ -145,7 +145,7 @@ def as_row_weights(
     if array.max() == 0:
         raise ValueError(f"{name} is zero everywhere; at least one row must have weight")
     relative = array / array.max()
-    return np.asarray(relative / relative.mean(), architecture.dtype).reshape(rows, 1)
+    return np.asarray(relative / relative.mean(), dtype).reshape(rows, 1)
 
 
 def _refusal(name: str, array: Array, wrong: Array, rule: str) -> ValueError:

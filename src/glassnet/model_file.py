@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import safetensors
 import safetensors.numpy
@@ -20,49 +20,71 @@ class ModelFileError(ValueError):
 
 
 class Contents(NamedTuple):
+    """A network, as `Network.from_weights` takes it."""
+
     weights: Sequence[Array]
     biases: Sequence[Array]
     activations: Sequence[str]
     output: str
 
 
-def write(path: str | os.PathLike[str], contents: Contents) -> None:
-    tensors = {f"weights.{l}": w for l, w in enumerate(contents.weights)}
-    tensors |= {f"biases.{l}": b for l, b in enumerate(contents.biases)}
-    description = {
-        "format_version": FORMAT_VERSION,
-        "kind": "network",
-        "activations": contents.activations,
-        "output": contents.output,
+def write(
+    path: str | os.PathLike[str], networks: Sequence[Contents], table: dict[str, Any] | None = None
+) -> None:
+    """One network, or a table model's several, which are alike but for their weights."""
+    tensors = {
+        f"{prefix}{kind}.{l}": array
+        for prefix, net in zip(_prefixes(table, len(networks)), networks, strict=True)
+        for kind in ("weights", "biases")
+        for l, array in enumerate(getattr(net, kind))
     }
+    description: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "kind": "network" if table is None else "table",
+        "activations": networks[0].activations,
+        "output": networks[0].output,
+    }
+    if table is not None:
+        description |= {"networks": len(networks), "table": table}
     content = safetensors.numpy.save(tensors, {"glassnet": json.dumps(description)})
     write_atomically(path, [content])
 
 
-def read(path: str | os.PathLike[str]) -> Contents:
-    """What the file holds. Whether that makes a network is for `Network.from_weights` to say."""
+def read(path: str | os.PathLike[str]) -> tuple[list[Contents], dict[str, Any] | None]:
+    """What `write` was given. Whether that makes a model is for the caller to say."""
     Path(path).open("rb").close()  # safetensors' own errors for this do not name the cause.
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
-            activations, output = _description(path, file.metadata() or {})
-            layers = range(len(activations) + 1)
-            names = [f"{kind}.{l}" for kind in ("weights", "biases") for l in layers]
-            if unmatched := set(names) ^ set(file.keys()):
+            activations, output, count, table = _description(path, file.metadata() or {})
+            layers, stored = range(len(activations) + 1), file.keys()
+            groups = [
+                [f"{prefix}{kind}.{l}" for l in layers]
+                for prefix in _prefixes(table, min(count, len(stored) + 1))
+                for kind in ("weights", "biases")
+            ]
+            if unmatched := set().union(*groups) ^ set(stored):
                 raise ModelFileError(
                     f"{path} is damaged: its tensors do not match its {len(layers)} layers "
                     f"(see {min(unmatched)!r})"
                 )
-            if {file.get_slice(name).get_dtype() for name in names} not in [{"F32"}, {"F64"}]:
+            if {file.get_slice(name).get_dtype() for name in stored} not in [{"F32"}, {"F64"}]:
                 raise ModelFileError(f"{path} is damaged: its tensors are not all F32 or all F64")
-            tensors = [file.get_tensor(name) for name in names]
+            tensors = [list(map(file.get_tensor, names)) for names in groups]
     except safetensors.SafetensorError as error:
         raise ModelFileError(
             f"{path} is not a glassnet model, or has been cut short ({error})"
         ) from None
-    return Contents(tensors[: len(layers)], tensors[len(layers) :], activations, output)
+    pairs = zip(tensors[::2], tensors[1::2], strict=True)
+    return [Contents(weights, biases, activations, output) for weights, biases in pairs], table
 
 
-def _description(path: object, metadata: dict[str, str]) -> tuple[list[str], str]:
+def _prefixes(table: object, count: int) -> list[str]:
+    return [""] if table is None else [f"networks.{i}." for i in range(count)]
+
+
+def _description(
+    path: object, metadata: dict[str, str]
+) -> tuple[list[str], str, int, dict[str, Any] | None]:
     if "glassnet" not in metadata:
         raise ModelFileError(f"{path} is a safetensors file, but not one that glassnet wrote")
     try:
@@ -75,11 +97,10 @@ def _description(path: object, metadata: dict[str, str]) -> tuple[list[str], str
                 f"{path} has format version {version}, and this glassnet reads up to "
                 f"{FORMAT_VERSION}; upgrade glassnet"
             )
-        case {
-            "format_version": 1,
-            "kind": "network",
-            "activations": list(activations),
-            "output": str(output),
-        }:
-            return activations, output
+        case {"format_version": 1, "activations": list(activations), "output": str(output)}:
+            match description:
+                case {"kind": "network"}:
+                    return activations, output, 1, None
+                case {"kind": "table", "networks": int(count), "table": dict(table)} if count > 0:
+                    return activations, output, count, table
     raise ModelFileError(f"{path} is damaged: its description cannot be read")

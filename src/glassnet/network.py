@@ -206,7 +206,7 @@ class Network:
         inputs = examples.as_finite_inputs(architecture, x)
         targets = examples.as_targets(architecture, y, len(inputs), cost)
         if sample_weight is not None:
-            sample_weight = examples.as_row_weights(architecture, sample_weight, len(inputs))
+            sample_weight = examples.as_row_weights(self.dtype, sample_weight, len(inputs))
         targets = examples.spell_out(architecture, targets)
         return backpropagate(self.layers, inputs, targets, cost, sample_weight)
 
@@ -219,8 +219,12 @@ class Network:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a safetensors file for `glassnet.load`. It appears whole or not at all."""
         self.require_finite()
-        model_file.write(
-            path, model_file.Contents(self.weights, self.biases, self.activations, self.output)
+        model_file.write(path, [self.contents()])
+
+    def contents(self) -> model_file.Contents:
+        """The arguments for `from_weights`."""
+        return model_file.Contents(
+            list(self.weights), list(self.biases), self.activations, self.output
         )
 
     def to_torch(self) -> torch.nn.Sequential:
@@ -238,8 +242,7 @@ class Network:
                 examples.require_finite(f"biases[{l}]", b)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        contents = (list(self.weights), list(self.biases), self.activations, self.output)
-        return self.from_weights, contents
+        return self.from_weights, tuple(self.contents())
 
     def __repr__(self) -> str:
         hidden = self.activations

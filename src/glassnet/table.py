@@ -47,6 +47,14 @@ class Table:
     def __len__(self) -> int:
         return self.rows
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, len(self.columns)
+
+    def __getitem__(self, key: Array | tuple[Array, ...]) -> Table:
+        """With `shape`, this lets scikit-learn split a table by rows."""
+        return self.take(key[0] if isinstance(key, tuple) else key)
+
     def take(self, rows: Array) -> Table:
         """The rows with these indices."""
         return replace(self, columns={n: c[rows] for n, c in self.columns.items()}, rows=len(rows))

@@ -9,7 +9,9 @@ import glassnet
 from glassnet.cli.demo import demo
 from glassnet.cli.export import export
 from glassnet.cli.regions import regions
+from glassnet.cli.predict import predict
 from glassnet.cli.train import train
+from glassnet.cli.tune import tune
 
 app = typer.Typer(
     help=glassnet.__doc__,
@@ -21,6 +23,8 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(train)
+app.command()(predict)
+app.command()(tune)
 app.command()(regions)
 app.command()(export)
 

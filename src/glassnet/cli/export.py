@@ -10,10 +10,10 @@ from glassnet.cli.output import require_writable
 
 
 def export(
-    model: Annotated[Path, Argument(help="A saved network, an ONNX file or Nielsen's JSON.")],
+    model: Annotated[Path, Argument(help="A saved model, an ONNX file or Nielsen's JSON.")],
     out: Annotated[Path, Argument(help="A .onnx file, or a .c file, which gets a .h beside it.")],
 ) -> None:
     """Write a model as ONNX or C, to run where Python is not."""
-    require_writable(out)
+    require_writable(out, model)
     gn.export(gn.load(model), out)
     print(f"Saved {out}" + (f" and {out.with_suffix('.h')}" if out.suffix.lower() == ".c" else ""))

@@ -2,9 +2,11 @@
 
 import errno
 import io
+import json
 import os
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from glassnet.atomic import write_atomically
 
@@ -12,8 +14,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def require_writable(path: Path) -> None:
+def require_writable(path: Path, *inputs: Path | None) -> None:
     """Fail now, and not after the work, if the result could not be written."""
+    if path.exists() and any(source and source.exists() and path.samefile(source) for source in inputs):
+        raise ValueError(f"{path} is also an input, and would be overwritten; choose another name")
     folder = path.resolve().parent
     for is_wrong, code, culprit in [
         (path.is_dir(), errno.EISDIR, path),
@@ -22,6 +26,24 @@ def require_writable(path: Path) -> None:
     ]:
         if is_wrong:
             raise OSError(code, os.strerror(code), str(culprit))
+
+
+class Results:
+    """What a command finds: said line by line as it goes, or as one JSON object at the end."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._facts: dict[str, Any] = {}
+
+    def say(self, text: str, **facts: Any) -> None:
+        self._facts |= facts
+        if text and not self._as_json:
+            # A file's own text must not send commands to the terminal.
+            print(re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", "?", text), flush=True)
+
+    def finish(self) -> None:
+        if self._as_json:
+            print(json.dumps(self._facts, indent=2))
 
 
 def new_figure(width: float, height: float) -> "Figure":

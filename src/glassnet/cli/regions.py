@@ -18,7 +18,7 @@ _MOST_LISTED = 20
 
 
 def regions(
-    model: Annotated[Path, Argument(help="A saved network, an ONNX file or Nielsen's JSON.")],
+    model: Annotated[Path, Argument(help="A saved model, an ONNX file or Nielsen's JSON.")],
     out: Annotated[
         Path | None, Option("--out", "-o", help="A .png, .svg, .pdf or .geojson file to write.")
     ] = None,
@@ -28,7 +28,7 @@ def regions(
     ] = None,
     features: Annotated[
         str | None,
-        Option(metavar="I[,J]", help="The inputs to vary, counted from 1. [default: 1,2]"),
+        Option(metavar="I[,J]", help="Counted from 1, or a table's names. [default: the first two]"),
     ] = None,
     at: Annotated[
         str | None,
@@ -50,18 +50,25 @@ def regions(
 ) -> None:
     """Count a network's exact linear regions on a line or a plane, and draw or export them."""
     if out is not None:
-        require_writable(out)
+        require_writable(out, model)
         kind = look_up("kind of file", out.suffix, _KINDS)
     net = gn.load(model)
-    whole_number("--output", output, 1, net.sizes[-1])
+    is_table = not isinstance(net, gn.Network)
+    whole_number("--output", output, 1, len(net.model_.scales) if is_table else net.sizes[-1])
     if through and (bounds or features or at):
         raise ValueError("--through sets the whole domain; leave out --bounds, --features and --at")
-    if through:
+    if is_table:
+        if through or at:
+            raise ValueError("a table model's other columns are held at their medians; leave out --at and --through")
+        names = features.split(",") if features else net.model_.numeric_columns[:2]
+        pairs = None if bounds is None else _bounds(bounds, len(names))
+        found = net.regions(*names, bounds=pairs, max_regions=max_regions)
+    elif through:
         domain = gn.Slice.through(*(_numbers("--through", point) for point in through))
+        found = gn.linear_regions(net, domain, max_regions=max_regions)
     else:
         domain = _feature_slice(net.sizes[0], features, at, bounds)
-
-    found = gn.linear_regions(net, domain, max_regions=max_regions)
+        found = gn.linear_regions(net, domain, max_regions=max_regions)
     _describe(found)
     if out is None:
         print("Add -o regions.png to draw them.")
@@ -82,22 +89,24 @@ def _numbers(option: str, text: str) -> list[float]:
         raise ValueError(f"{option} must be a list of numbers, but it is {text!r}") from None
 
 
+def _bounds(text: str, count: int) -> list[list[float]]:
+    ends = _numbers("--bounds", text)
+    if len(ends) not in (2, 2 * count):
+        raise ValueError(f"--bounds must be LOW:HIGH, once or for each input varied, not {text!r}")
+    return [ends[:2], ends[-2:]][:count]
+
+
 def _feature_slice(
     inputs: int, features: str | None, at: str | None, bounds: str | None
 ) -> "gn.Slice":
     listed = _numbers("--features", features or "1,2"[: 2 * inputs - 1])
     if len(listed) not in (1, 2) or not all(i in range(1, inputs + 1) for i in listed):
         raise ValueError(f"--features must be one or two of 1 to {inputs}, but it is {features!r}")
-    point, ends = _numbers("--at", at or "0"), _numbers("--bounds", bounds or "-1:1")
+    point, pairs = _numbers("--at", at or "0"), _bounds(bounds or "-1:1", len(listed))
     if len(point) not in (1, inputs):
         raise ValueError(f"--at has {len(point)} values, but the network has {inputs} inputs")
-    if len(ends) not in (2, 2 * len(listed)):
-        raise ValueError(
-            f"--bounds must be LOW:HIGH, once or for each input varied, not {bounds!r}"
-        )
     if len(listed) < inputs and at is None:
         print("The other inputs are held at 0; choose with --features and --at.")
-    pairs = [ends[:2], ends[-2:]][: len(listed)]
     return gn.Slice.features(point * (inputs // len(point)), [int(i) - 1 for i in listed], pairs)
 
 
@@ -111,7 +120,7 @@ def _describe(found: "Regions") -> None:
     if net.output in ("softmax", "sigmoid"):
         shares = [(k, area / domain.area) for k, area in enumerate(found.decision.areas) if area]
         for index, share in shares[:_MOST_LISTED]:
-            print(f"class {index} has {share:.2%} of the domain")
+            print(f"class {found.labels[index] if found.labels else index} has {share:.2%} of the domain")
     elif net.output == "identity":
         rows = zip(found.extremes.low, found.extremes.high, found.steepest.norm, strict=True)
         for index, (low, high, steepest) in enumerate(list(rows)[:_MOST_LISTED], start=1):

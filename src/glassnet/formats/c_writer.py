@@ -1,11 +1,11 @@
 """Writing a model as one C99 file and its header."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from glassnet.atomic import write_atomically
-from glassnet.formats import c_layers, c_text
+from glassnet.formats import c_layers, c_table, c_text
 from glassnet.formats.exported import Exported
 
 
@@ -24,7 +24,10 @@ def _title(model: Exported) -> str:
 
 
 def _signature(model: Exported, prefix: str) -> str:
-    signature = f"void {prefix}_predict(const $real *input, $real *output)"
+    inputs = "const $real *input"
+    if model.encoding is not None:
+        inputs = "const double *numbers, const char *const *labels"
+    signature = f"void {prefix}_predict({inputs}, $real *output)"
     return c_layers.typed(signature, model.net.dtype)
 
 
@@ -32,9 +35,15 @@ def _header(model: Exported, prefix: str) -> Iterator[str]:
     macro, sizes = prefix.upper(), model.net.sizes
     yield _title(model)
     yield f"#ifndef GLASSNET_{macro}_H\n#define GLASSNET_{macro}_H\n\n"
-    yield f"#define {macro}_INPUTS {sizes[0]}\n#define {macro}_OUTPUTS {sizes[-1]}\n"
-    for index, name in enumerate(model.input_names):
-        yield c_text.comment(f"input[{index}]: {name}") + "\n"
+    yield f"#define {macro}_OUTPUTS {sizes[-1]}\n"
+    if model.encoding is None:
+        yield f"#define {macro}_INPUTS {sizes[0]}\n"
+        yield from _entries("input", model.input_names)
+    else:
+        yield "/* A gap is NAN or a null pointer. A date is its seconds since 1970. */\n"
+        for array, names in zip(("numbers", "labels"), c_table.columns(model.encoding), strict=True):
+            yield f"#define {macro}_{array.upper()} {len(names)}\n"
+            yield from _entries(array, names)
     yield '\n#ifdef __cplusplus\nextern "C" {\n#endif\n\n'
     if model.class_names:
         yield f"#define {macro}_CLASSES {len(model.class_names)}\n"
@@ -46,6 +55,10 @@ def _header(model: Exported, prefix: str) -> Iterator[str]:
     yield "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n"
 
 
+def _entries(array: str, names: Iterable[str]) -> Iterator[str]:
+    return (c_text.comment(f"{array}[{i}]: {name}") + "\n" for i, name in enumerate(names))
+
+
 def _source(model: Exported, prefix: str, header_name: str) -> Iterator[str]:
     net = model.net
     yield f'{_title(model)}#include "{header_name}"\n\n#include <math.h>\n'
@@ -54,7 +67,12 @@ def _source(model: Exported, prefix: str, header_name: str) -> Iterator[str]:
         yield from (f"    {c_text.string_literal(name)},\n" for name in model.class_names)
         yield "};\n"
     yield from c_layers.forward(net)
-    yield f"\n{_signature(model, prefix)}\n{{\n    forward(input, output);\n"
+    if model.encoding is not None:
+        yield from c_table.encode(model.encoding)
+    yield f"\n{_signature(model, prefix)}\n{{\n"
+    if model.encoding is not None:
+        yield f"    double input[{net.sizes[0]}];\n    encode(numbers, labels, input);\n"
+    yield "    forward(input, output);\n"
     if model.ends_in_exp:
         loop = f"    for (long j = 0; j < {net.sizes[-1]}; j++) output[j] = exp$f(output[j]);\n"
         yield c_layers.typed(loop, net.dtype)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from glassnet.network import Network
+from glassnet.tabular.encoding import Encoding
 
 
 class Exported(NamedTuple):
@@ -11,15 +12,20 @@ class Exported(NamedTuple):
     class_names: tuple[str, ...] = ()
     ends_in_exp: bool = False
     """Whether the predictions are exp of the network's outputs, as with the Poisson loss."""
+    encoding: Encoding | None = None
+    """For a table model, how raw columns become the network's inputs."""
 
 
 def describe(model: object) -> Exported:
     if isinstance(model, Network):
         model.require_finite()
         return Exported(model)
+    if table := getattr(model, "model_", None):
+        classes = tuple(map(str, table.classes))
+        return Exported(table.average(), class_names=classes, encoding=table.encoding)
     if not hasattr(model, "fit"):
         raise ValueError(
-            f"export takes a Network or a fitted MLP, but it is given a {type(model).__name__}"
+            f"export takes a Network or a fitted model, but it is given a {type(model).__name__}"
         )
     from glassnet.formats import sklearn_reader
 

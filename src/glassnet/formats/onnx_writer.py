@@ -14,46 +14,10 @@ from onnx import helper, numpy_helper
 from glassnet.activations import LEAK
 from glassnet.arrays import FloatType
 from glassnet.atomic import write_atomically
+from glassnet.formats import onnx_table
 from glassnet.formats.exported import Exported
 from glassnet.network import Network
-
-OPSET = 17  # Old enough for most runtimes, at the price of spelling out GELU and SiLU.
-
-
-class Graph:
-    """A model being built. Each method that adds a value returns its name."""
-
-    def __init__(self, dtype: FloatType) -> None:
-        self.dtype = dtype
-        self.model = helper.make_model_gen_version(
-            helper.make_graph([], "glassnet", [], []),
-            opset_imports=[helper.make_opsetid("", OPSET)],
-            producer_name="glassnet",
-        )
-
-    def input(self, name: str, columns: int) -> str:
-        self.model.graph.input.append(self._rows(name, columns))
-        return name
-
-    def constant(self, values: ArrayLike, name: str = "") -> str:
-        tensors = self.model.graph.initializer
-        name = name or f"constant_{len(tensors)}"
-        tensors.append(numpy_helper.from_array(np.asarray(values, self.dtype), name))
-        return name
-
-    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        nodes = self.model.graph.node
-        name = f"{operator}_{len(nodes)}"
-        nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
-        return name
-
-    def output(self, value: str, name: str, columns: int) -> None:
-        self.model.graph.node.append(helper.make_node("Identity", [value], [name], name))
-        self.model.graph.output.append(self._rows(name, columns))
-
-    def _rows(self, name: str, columns: int) -> onnx.ValueInfoProto:
-        number_type = helper.np_dtype_to_tensor_dtype(self.dtype)
-        return helper.make_tensor_value_info(name, number_type, ["batch", columns])
+from glassnet.formats.onnx_graph import Graph
 
 
 def write(model: Exported, path: Path) -> None:
@@ -61,7 +25,11 @@ def write(model: Exported, path: Path) -> None:
     if net.parameter_count * net.dtype.itemsize > onnx.checker.MAXIMUM_PROTOBUF:
         raise ValueError(f"{net.parameter_count:,} parameters do not fit an ONNX file's 2 GB")
     graph = Graph(net.dtype)
-    outputs = dense_layers(graph, net, graph.input("input", net.sizes[0]))
+    if model.encoding is None:
+        inputs = graph.input("input", net.sizes[0])
+    else:
+        inputs = onnx_table.encode(graph, model.encoding)
+    outputs = dense_layers(graph, net, inputs)
     if model.ends_in_exp:
         outputs = graph.node("Exp", outputs)
     graph.output(outputs, "output", net.sizes[-1])

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from glassnet import model_file
 from glassnet.extras import require_extra
@@ -11,16 +12,15 @@ from glassnet.formats import nielsen
 from glassnet.model_file import ModelFileError
 from glassnet.network import Network
 
-_SAFETENSORS = re.compile(
-    rb".{4}\0{4}\{", re.DOTALL
-)  # The length of a JSON header, then the header.
+# The length of a JSON header, then the header.
+_SAFETENSORS = re.compile(rb".{4}\0{4}\{", re.DOTALL)
 _JSON = re.compile(rb'\s*\{\s*["}]')
 _ONNX = re.compile(rb"\x08[\x01-\x7f][^\0]")  # Protobuf's field 1: the version of the format.
 _PICKLE = re.compile(rb"PK\x03\x04|\x80[\x02-\x05][^\0]")
 
 
-def load(path: str | os.PathLike[str]) -> Network:
-    """Open a file from `Network.save`, an ONNX file, or the JSON of Nielsen's network2.py.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a saved network or table model, an ONNX file, or the JSON of Nielsen's network2.py.
 
     The content decides which it is. The file is only data: no code in it can run.
     """
@@ -41,8 +41,15 @@ def load(path: str | os.PathLike[str]) -> Network:
             from glassnet.formats import onnx_reader
 
             return onnx_reader.read(file)
-    contents = model_file.read(path)
+    contents, table = model_file.read(path)
     try:
-        return Network.from_weights(*contents)
+        networks = [Network.from_weights(*net) for net in contents]
+        if table is None:
+            return networks[0]
+        from glassnet.estimators.tables import restore
+
+        return restore(networks, table)
     except ValueError as error:
         raise ModelFileError(f"{path} is damaged: {error}") from None
+    except (KeyError, TypeError, IndexError, AttributeError) as error:
+        raise ModelFileError(f"{path} is damaged: its description is wrong ({error!r})") from None

@@ -79,6 +79,10 @@ def regions(
     return ax
 
 
+def _names_outputs(found: Regions) -> bool:
+    return len(found.labels) == found.net.sizes[-1]
+
+
 def _transform(ax: Axes, found: Regions) -> Any:
     """An interval's regions are rectangles of height 1, which then span the axes."""
     return ax.transData if found.domain.dims == 2 else ax.get_xaxis_transform()
@@ -89,7 +93,11 @@ def _fill_output(ax: Axes, found: Regions, output: int) -> tuple[Colormap, Norma
     values = layers.evaluate(layers.on_domain(found.net, found.domain), u)[:, output]
     scale = style.scale_for(values)
     name = style.output_name(output, found.net.sizes[-1])
-    layers.colour_bar(layers.fill(ax, u1, u2, values, *scale), ax, f"output {name}")
+    layers.colour_bar(
+        layers.fill(ax, u1, u2, values, *scale),
+        ax,
+        style.plain(found.labels[output]) if _names_outputs(found) else f"output {name}",
+    )
     return scale
 
 
@@ -114,20 +122,23 @@ def _fill_classes(ax: Axes, found: Regions) -> list[Artist]:
     tints = 0.6 + 0.4 * style.colours(len(areas))
     handles: list[Artist] = []
     for index in np.unique(classes):
+        name = style.plain(found.labels[index]) if len(found.labels) == len(areas) else str(index)
         chosen = np.flatnonzero(classes == index)
         paths = [
             _outline(parts.take(some)) for some in np.array_split(chosen, len(chosen) // 5000 + 1)
         ]
         look = {"facecolors": tints[index], "edgecolors": tints[index], "linewidths": 0.3}
         layers.add_paths(ax, paths, len(parts), **look).set_transform(_transform(ax, found))
-        handles.append(Patch(color=tuple(tints[index]), label=f"class {index}"))
+        handles.append(
+            Patch(color=tuple(tints[index]), label=name if found.labels else f"class {index}")
+        )
         if len(areas) > _MOST_NAMED:  # Colours repeat, so each class is named where it lies.
             middle = parts[chosen[sizes[chosen].argmax()]].mean(axis=0)
             box = {"boxstyle": "round", "facecolor": "white", "linewidth": 0, "alpha": 0.8}
             ax.text(
                 middle[0],
                 middle[1],
-                str(index),
+                name,
                 transform=_transform(ax, found),
                 bbox=box,
                 ha="center",
@@ -150,7 +161,8 @@ def _draw_graph(ax: Axes, found: Regions, output: int, with_joints: bool) -> lis
     u = layers.along(found.domain, joints)
     net = layers.on_domain(found.net, found.domain)
     ax.plot(u, layers.evaluate(net, u)[:, output], color=style.INK, linewidth=1.2)
-    ax.set_ylabel(style.output_name(output, found.net.sizes[-1]))
+    name = style.output_name(output, found.net.sizes[-1])
+    ax.set_ylabel(style.plain(found.labels[output]) if _names_outputs(found) else name)
     handles: list[Artist] = []
     for layer in np.unique(joint_layers) if with_joints else []:
         at = joints[joint_layers == layer]

@@ -64,18 +64,22 @@ def panel(ax: Axes | None, size: tuple[float, float] = (6, 4)) -> Axes:
 
 def frame(ax: Axes, domain: Slice) -> None:
     """Label and limit the axes as the domain's. Its first coordinate is horizontal."""
-    ax.set(xlim=domain.bounds[0], xlabel=_typeset(domain.names[0]))
+    ax.set(xlim=domain.bounds[0], xlabel=typeset(domain.names[0]))
     if domain.dims == 2:
-        ax.set(ylim=domain.bounds[1], ylabel=_typeset(domain.names[1]))
+        ax.set(ylim=domain.bounds[1], ylabel=typeset(domain.names[1]))
         width, height = np.diff(domain.bounds)[:, 0]
         ax.set_box_aspect(height / width if 0.5 <= height / width <= 2 else 1)
 
 
-def _typeset(name: str) -> str:
+def typeset(name: str) -> str:
     """x1 becomes x₁ in italics. Any other name stays text, even with dollar signs."""
     if symbol := re.fullmatch(r"([xu])(\d*)", name):
         return f"${symbol[1]}_{{{symbol[2]}}}$" if symbol[2] else f"${name}$"
-    return name.replace("$", r"\$")
+    return plain(name)
+
+
+def plain(text: str) -> str:
+    return text.replace("$", r"\$")
 
 
 def output_name(index: int, outputs: int, symbol: str = "y") -> str:

@@ -68,6 +68,8 @@ class Regions(Sequence["Region"]):
         self.net = net.copy()
         """The network as it was."""
         self.domain = domain
+        self.labels: list[str] = []
+        """Names for the classes or the outputs, for figures. A table model sets them."""
         self.counts = counts
         """The number of regions after each hidden layer."""
         found.corners[...] *= scale

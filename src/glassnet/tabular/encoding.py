@@ -22,6 +22,7 @@ from glassnet.tabular.features import Categories, Quantity
 from glassnet.tabular.frames import fold
 
 MOST_RAMPS = 40
+VALUE_SIZE = 2.0
 # About how many inputs all the ramps may have, and all the categories.
 RAMP_INPUTS = 400
 CATEGORY_INPUTS = 2000
@@ -85,18 +86,27 @@ class Encoding:
 
     def read(self, table: Table) -> Rows:
         columns = self.match(table)
-        positions = np.empty((len(table), 3, len(self.quantities)), np.float32)
-        for i, quantity in enumerate(self.quantities):
-            values, knots = quantity.values(columns[quantity.column]), quantity.knots
-            is_gap = np.isnan(values)
+        values = (quantity.values(columns[quantity.column]) for quantity in self.quantities)
+        codes = (categories.codes(columns[categories.column]) for categories in self.categories)
+        return self._rows(len(table), values, codes)
+
+    def typical(self) -> Rows:
+        """One row, of medians and commonest labels."""
+        values = (np.array([quantity.fill]) for quantity in self.quantities)
+        return self._rows(1, values, (np.array([c.shares.argmax()]) for c in self.categories))
+
+    def _rows(self, count: int, columns: Iterator[Array], labels: Iterator[Array]) -> Rows:
+        positions = np.empty((count, 3, len(self.quantities)), np.float32)
+        for i, (quantity, values) in enumerate(zip(self.quantities, columns, strict=True)):
+            knots, is_gap = quantity.knots, np.isnan(values)
             # Halved, since the distance between two knots could overflow.
-            place = np.interp(np.where(is_gap, quantity.fill, values) / 2, knots / 2, range(len(knots)))
+            place = np.interp(
+                np.where(is_gap, quantity.fill, values) / 2, knots / 2, range(len(knots))
+            )
             height = np.interp(place, range(len(knots)), quantity.heights)
             positions[:, :, i] = np.column_stack([place, height, is_gap])
-        codes = np.empty((len(table), len(self.categories)), np.int32)
-        for i, categories in enumerate(self.categories):
-            codes[:, i] = categories.codes(columns[categories.column])
-        return Rows(positions.reshape(len(table), 3 * len(self.quantities)), codes)
+        codes = np.array(list(labels), np.int32).reshape(len(self.categories), count).T
+        return Rows(positions.reshape(count, 3 * len(self.quantities)), np.ascontiguousarray(codes))
 
     # The inputs, in order: each quantity's, then each column of categories'.
 
@@ -116,7 +126,9 @@ class Encoding:
         """A quantity's inputs at each of its knots, without the flag: (knots, inputs)."""
         ramps = len(quantity.knots) - 1 if len(quantity.knots) > 2 else 0
         rises = np.arange(len(quantity.knots))[:, None] > np.arange(ramps)
-        return np.column_stack([quantity.heights, _ramp_size(ramps) * (rises - _ramp_means(ramps))])
+        return np.column_stack(
+            [VALUE_SIZE * quantity.heights, _ramp_size(ramps) * (rises - _ramp_means(ramps))]
+        )
 
     @cached_property
     def _recipe(self) -> tuple[Array, ...]:
@@ -126,8 +138,10 @@ class Encoding:
         for i, quantity in enumerate(self.quantities):
             ramps = self.shape_of(quantity).shape[1] - 1
             size, means = _ramp_size(ramps), _ramp_means(ramps)
-            rows.append((count + i, 1, -np.inf, np.inf, 0))
-            rows += [(i, size, size * k, size * (k + 1), size * (k + means[k])) for k in range(ramps)]
+            rows.append((count + i, VALUE_SIZE, -np.inf, np.inf, 0))
+            rows += [
+                (i, size, size * k, size * (k + 1), size * (k + means[k])) for k in range(ramps)
+            ]
             rows += [(2 * count + i, 1, 0, 1, 0)] * quantity.flags_gaps
         source, *numbers = np.array(rows).reshape(-1, 5).T
         return source.astype(np.intp), *(np.array(column, np.float32) for column in numbers)

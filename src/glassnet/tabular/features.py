@@ -22,7 +22,9 @@ DATE_PARTS = {
     "weekday": (_DAY, 3, 7),
     "season": (_DAY, 0, 365.2425),
 }
-_ID_NAME = re.compile(r"(.*[\W_])?(id|uuid|key|index|no|nr|number|serial|row(names?)?)\.?|unnamed.*", re.I)
+_ID_NAME = re.compile(
+    r"(.*[\W_])?(id|uuid|key|index|no|nr|number|serial|row(names?)?)\.?|unnamed.*", re.I
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,9 @@ class Categories:
     def _index(self) -> dict[str, int]:
         index = {fold(label): i for i, label in enumerate(self.labels)}
         if set(index) <= {"true", "false", ""}:
-            index |= {n: index[word] for n, word in [("1", "true"), ("0", "false")] if word in index}
+            index |= {
+                n: index[word] for n, word in [("1", "true"), ("0", "false")] if word in index
+            }
         return index
 
     def codes(self, column: Column) -> Array:
@@ -90,7 +94,9 @@ def quantity_of(name: str, part: str, column: Column) -> Array:
     needed = "number" if part == "value" else "date"
     if isinstance(column, Text) or kind_of(column) != needed:
         text = as_text(column)
-        found = next((text.labels[c] for c in np.unique(text.codes) if c >= 0 and text.labels[c]), None)
+        found = next(
+            (text.labels[c] for c in np.unique(text.codes) if c >= 0 and text.labels[c]), None
+        )
         if found is not None:
             raise ValueError(f"column {name!r} must hold {needed}s, but it has {found!r}")
         return np.full(len(column), np.nan)
@@ -105,7 +111,11 @@ def date_parts(column: Array) -> list[str]:
     """Those rhythms that the dates span twice or more."""
     days = quantity_of("", "day", column)
     span = np.nanmax(days) - np.nanmin(days)
-    return [p for p, (unit, _, period) in DATE_PARTS.items() if span * _DAY >= 1.5 * unit * (period or 0)]
+    return [
+        p
+        for p, (unit, _, period) in DATE_PARTS.items()
+        if span * _DAY >= 1.5 * unit * (period or 0)
+    ]
 
 
 def reason_to_leave_out(name: str, column: Column) -> str | None:
@@ -133,7 +143,11 @@ def reason_to_leave_out(name: str, column: Column) -> str | None:
     # Distinct whole numbers may well be years or prices, so the name must say so too.
     is_named_id = _ID_NAME.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).strip())
     is_whole = len(values) > 20 and (finite == np.floor(finite)).all()
-    return "an identifier" if is_named_id and is_whole and len(np.unique(finite)) == len(values) else None
+    return (
+        "an identifier"
+        if is_named_id and is_whole and len(np.unique(finite)) == len(values)
+        else None
+    )
 
 
 def learn_quantity(name: str, part: str, column: Column, ramps: int) -> Quantity:
@@ -145,11 +159,15 @@ def learn_quantity(name: str, part: str, column: Column, ramps: int) -> Quantity
         # value, such as 0, does not take all the knots.
         ranks = np.cumsum(np.sqrt(counts)) - np.sqrt(counts) / 2
         wanted = np.linspace(ranks[0], ranks[-1], ramps + 1)
-        knots = knots[np.unique(np.interp(wanted, ranks, np.arange(len(ranks))).round().astype(int))]
+        knots = knots[
+            np.unique(np.interp(wanted, ranks, np.arange(len(ranks))).round().astype(int))
+        ]
     size = np.abs(knots).max() or 1  # So that no square overflows.
     z = (knots / size - (finite / size).mean()) / ((finite / size).std() or 1)
     median = float(finite[len(finite) // 2])
-    return Quantity(name, part, knots, z / np.sqrt(1 + (z / 4) ** 2), median, bool(np.isnan(values).any()))
+    return Quantity(
+        name, part, knots, z / np.sqrt(1 + (z / 4) ** 2), median, bool(np.isnan(values).any())
+    )
 
 
 def learn_categories(name: str, column: Text, most: int) -> Categories:

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from glassnet.training.schedules import Cosine
 ROUNDS = 40
 """A network is scored, averaged and thinned this many times."""
 FOLDS = 8
+BATCH = 128
+EXAMPLES = 450_000
+STRENGTHS = (0.2, 1.7)
 MOST_VALIDATION_ROWS = 10_000
 # A larger table is never held as inputs whole: each pass encodes its own rows.
 MOST_INPUTS_AT_ONCE = 1 << 23
@@ -68,12 +71,16 @@ class Task:
         if not self.classes:
             return np.asarray(self.y[rows], np.float32)
         is_class = self.y[rows, None] == np.arange(self.classes)[-self.outputs :]
-        return np.where(is_class, np.float32(1 - smoothing), 0) + np.float32(smoothing / self.classes)
+        return np.where(is_class, np.float32(1 - smoothing), 0) + np.float32(
+            smoothing / self.classes
+        )
 
     def cost(self, z: Array, rows: Array) -> float:
         output, z = OUTPUT[self.output], z.astype(np.float64)
         costs, _ = output_error(output, loss_for(output, self.loss), z, z, self.targets(rows))
-        return float(np.average(costs, weights=None if self.weights is None else self.weights[rows]))
+        return float(
+            np.average(costs, weights=None if self.weights is None else self.weights[rows])
+        )
 
 
 def output_for(classes: int) -> str:
@@ -99,23 +106,40 @@ def fit_members(
         order = order[np.argsort(task.y[order], kind="stable")]
     folds = max(FOLDS, len(order) // MOST_VALIDATION_ROWS)
     stop, done = threading.Event(), [0.0] * recipe.networks
+    indices, streams = range(recipe.networks), rng.spawn(recipe.networks)
 
-    def fit(index: int, rng: np.random.Generator) -> Member:
+    def fit(index: int, fold: int, strength: float) -> Member:
         def carry_on(share: float) -> bool:
             done[index] = share
             report(sum(done) / len(done))
             return not stop.is_set()
 
-        held_out = order[index % folds :: folds]
+        held_out = order[fold % folds :: folds]
         if task.classes:  # A class's only row must be learnt from.
             held_out = held_out[np.bincount(task.y)[task.y[held_out]] > 1]
         is_tiny = len(held_out) < 4  # Too few to steer by, so the network is scored on what it saw.
         kept = order if is_tiny else np.setdiff1d(order, held_out, assume_unique=True)
-        return _fit_member(task, recipe, kept, order if is_tiny else held_out, rng, carry_on)
+        own = recipe._replace(
+            sparsity=strength * recipe.sparsity, dropout=min(strength, 1) * recipe.dropout
+        )
+        return _fit_member(
+            task, own, kept, order if is_tiny else held_out, streams[index], carry_on
+        )
 
     with ThreadPoolExecutor(threads or available_threads()) as pool:
         try:
-            return list(pool.map(fit, range(recipe.networks), rng.spawn(recipe.networks)))
+            if recipe.networks < 3:
+                return list(pool.map(fit, indices, indices, [1.0] * recipe.networks))
+            # Tables differ most in their noise. So the first two are regularised lightly and
+            # heavily and scored on the same rows, and the others follow the better one.
+            light, heavy = pilots = list(pool.map(fit, [0, 1], [0, 0], STRENGTHS))
+            ratio = (min(light.curve) + 1e-12) / (min(heavy.curve) + 1e-12)
+            strength = (
+                STRENGTHS[ratio > 1] if abs(np.log(ratio)) > 0.02 else math.prod(STRENGTHS) ** 0.5
+            )
+            others = pool.map(fit, indices[2:], indices[1:-1], [strength] * recipe.networks)
+            best = min(min(pilot.curve) for pilot in pilots)
+            return [*(pilot for pilot in pilots if min(pilot.curve) <= 1.2 * best), *others]
         finally:
             stop.set()
 
@@ -134,20 +158,23 @@ def _fit_member(
     net.weights[-1] *= 0.3
     if task.classes:
         shares = np.bincount(task.y, task.weights, task.classes) + 1e-3
-        net.biases[-1] = np.log(shares / (shares[0] if task.outputs == 1 else shares.max()))[-task.outputs :]
+        net.biases[-1] = np.log(shares / (shares[0] if task.outputs == 1 else shares.max()))[
+            -task.outputs :
+        ]
     average = Network.from_weights(net.weights, net.biases)
 
+    # Both the batch and the number of examples seen grow as the square root of the rows.
     scale = math.sqrt(len(task.y) / 7500)
     batch = int(np.clip(BATCH * scale // 16 * 16, 32, 512))
     effort = min(3, math.sqrt(max(2, task.classes) / 2))
-    epochs = recipe.epochs or np.clip(350_000 * effort * scale / len(task.y), 3, 400)
+    epochs = recipe.epochs or np.clip(EXAMPLES * effort * scale / len(task.y), 3, 400)
     pass_rows = min(len(kept), max(batch, MOST_INPUTS_AT_ONCE // max(sizes)))
     passes = max(1, round(epochs * len(kept) / pass_rows))
     per_round = max(1, round(passes / ROUNDS))
     rounds = passes // per_round
     schedule = Cosine(recipe.learning_rate, rounds * per_round, warmup=0.1 * rounds * per_round)
     optimizer = Adam(schedule, beta2=0.99, weight_decay=recipe.weight_decay)
-    options = {"loss": task.loss, "optimizer": optimizer, "batch_size": batch, "threads": 1}
+    options: dict[str, Any] = {"loss": task.loss, "optimizer": optimizer, "batch_size": batch, "threads": 1}
 
     stream = _passes(task, kept, pass_rows, per_round, rng)
     x = task.encoding.inputs(task.rows.take(held_out))
@@ -155,13 +182,23 @@ def _fit_member(
     for done in range(rounds):
         if done:
             steps = per_round * pass_rows / batch
-            _thin(net, recipe.sparsity * steps * float(schedule(np.array((done + 0.5) * per_round))))
+            _thin(
+                net, recipe.sparsity * steps * float(schedule(np.array((done + 0.5) * per_round)))
+            )
         # Dropout fades, so that training ends on the network that will be used.
-        dropout = recipe.dropout * (1 - done / rounds) if done < rounds / 2 else recipe.dropout / 4 * (done < 0.85 * rounds)
+        dropout = recipe.dropout * round(4 * (1 - done / rounds)) / 4
         for inputs, targets, weights, repeats in next(stream):
-            train(net, inputs, targets, epochs=repeats, sample_weight=weights, dropout=dropout, **options)
+            train(
+                net,
+                inputs,
+                targets,
+                epochs=repeats,
+                sample_weight=weights,
+                dropout=dropout,
+                **options,
+            )
             if not carry_on((done + 1) / rounds):
-                return best
+                return best._replace(curve=[math.inf])
         average.storage += (net.storage - average.storage) * (0.25 if done > 1 else 1)
         curve.append(task.cost(z := average(x, threads=1), held_out))
         # Of two that score alike, the later has more to add to an average.
@@ -173,9 +210,6 @@ def _fit_member(
     return best._replace(curve=curve)
 
 
-BATCH = 128
-
-
 def _passes(
     task: Task, kept: Array, pass_rows: int, per_round: int, rng: np.random.Generator
 ) -> Iterator[Iterator[tuple[Array, Array, Array | None, int]]]:
@@ -184,7 +218,12 @@ def _passes(
     def examples(rows: Array, repeats: int) -> tuple[Array, Array, Array | None, int]:
         weights = None if task.weights is None else task.weights[rows]
         smoothing = 0.05 if task.classes > 2 else 0.0
-        return task.encoding.inputs(task.rows.take(rows)), task.targets(rows, smoothing), weights, repeats
+        return (
+            task.encoding.inputs(task.rows.take(rows)),
+            task.targets(rows, smoothing),
+            weights,
+            repeats,
+        )
 
     def parts() -> Iterator[Array]:
         while True:
@@ -193,7 +232,11 @@ def _passes(
     whole = examples(kept, per_round) if pass_rows == len(kept) else None
     endless = parts()
     while True:
-        yield iter([whole]) if whole else (examples(np.sort(next(endless)), 1) for _ in range(per_round))
+        yield (
+            iter([whole])
+            if whole
+            else (examples(np.sort(next(endless)), 1) for _ in range(per_round))
+        )
 
 
 def _thin(net: Network, amount: float) -> None:

@@ -18,8 +18,13 @@ _GAP_MARKS = {"", "?", "na", "n/a", "nan", "null", "none"}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*)?")
 
 
-def as_table(data: Any, kinds: Mapping[str, Kind] | None = None) -> Table:
-    """Text that is all numbers or ISO dates becomes those, unless `kinds` says that it is text."""
+def as_table(
+    data: Any, kinds: Mapping[str, Kind] | None = None, others: Kind | None = None
+) -> Table:
+    """Text that is all numbers or ISO dates becomes those, unless `kinds` says that it is text.
+
+    `others` is the kind of the named columns that `kinds` does not list.
+    """
     if isinstance(data, Table):
         return data
     frame = nw.from_native(data, eager_only=True, pass_through=True)
@@ -36,7 +41,11 @@ def as_table(data: Any, kinds: Mapping[str, Kind] | None = None) -> Table:
         raise ValueError(f"X has two columns named {max(names, key=names.count)!r}")
     kinds = {fold(name): kind for name, kind in (kinds or {}).items()}
     pairs = zip(names, sources, strict=True)
-    return Table({n: as_column(n, s, kinds.get(fold(n))) for n, s in pairs}, rows, has_names)
+    return Table(
+        {n: as_column(n, s, kinds.get(fold(n), others if has_names else None)) for n, s in pairs},
+        rows,
+        has_names,
+    )
 
 
 def _as_array(data: Any) -> Array:
@@ -51,7 +60,9 @@ def _as_array(data: Any) -> Array:
             "X.reshape(-1, 1) for one column or X.reshape(1, -1) for one row."
         )
     if not array.shape[1]:
-        raise ValueError(f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
+        raise ValueError(
+            f"X has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
     return array
 
 
@@ -61,7 +72,9 @@ def as_column(name: str, source: Any, kind: Kind | None = None) -> Column:
         if dtype.is_numeric():
             source = source.to_numpy() if dtype.is_float() else source.cast(nw.Float64).to_numpy()
         elif dtype == nw.Datetime:
-            source = source.dt.replace_time_zone(None).to_numpy()  # Local time is what has a rhythm.
+            source = source.dt.replace_time_zone(
+                None
+            ).to_numpy()  # Local time is what has a rhythm.
         elif dtype in (nw.Date, nw.Duration):
             source = source.to_numpy()
         else:
@@ -87,14 +100,20 @@ def _from_objects(name: str, cells: list[Any], kind: Kind | None) -> Column:
     try:
         codes = np.fromiter((index.setdefault(c, len(index)) for c in cells), np.int32, len(cells))
     except TypeError as error:
-        raise TypeError(f"in column {name!r}, each argument must be a string or a number: {error}") from None
+        raise TypeError(
+            f"in column {name!r}, each argument must be a string or a number: {error}"
+        ) from None
     labels = [label_of(value) for value in index]
     is_gap = np.array([label.casefold() in _GAP_MARKS for label in labels], bool)
     present = [label for label, gap in zip(labels, is_gap, strict=True) if not gap]
     if kind != "text":
         if present and all(map(_ISO_DATE.fullmatch, present)):
-            return np.array(np.where(is_gap, "NaT", labels), "datetime64[us]").astype("M8[s]")[codes]
-        numbers = np.array([np.nan if gap else _number(s) for s, gap in zip(labels, is_gap, strict=True)])
+            return np.array(np.where(is_gap, "NaT", labels), "datetime64[us]").astype("M8[s]")[
+                codes
+            ]
+        numbers = np.array(
+            [np.nan if gap else _number(s) for s, gap in zip(labels, is_gap, strict=True)]
+        )
         is_word = np.isnan(numbers) & ~is_gap
         if not is_word.any():
             return numbers[codes]

@@ -222,7 +222,7 @@ def _examples(
     weights = targets = examples.as_targets(architecture, y, rows, loss, f"{prefix}y")
     if sample_weight is not None:
         name = f"{prefix}sample_weight"
-        weights = examples.as_row_weights(architecture, sample_weight, rows, name)
+        weights = examples.as_row_weights(net.dtype, sample_weight, rows, name)
     objective = Objective(loss, Source.of(targets), sample_weight is not None)
     return Data(inputs, targets, weights), objective
 

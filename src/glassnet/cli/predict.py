@@ -1,0 +1,96 @@
+"""`glassnet predict`."""
+
+import csv
+import io
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option
+
+import glassnet as gn
+from glassnet.cli import options
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_ROWS_AT_ONCE = 20_000
+
+Columns = list[tuple[str, Any]]
+
+
+def predict(
+    context: Context,
+    model: options.Model,
+    data: Annotated[Path, Argument(help="A table, or for a plain network a folder of IDX files.")],
+    probabilities: Annotated[
+        bool, Option("--probabilities", "--proba", help="Add a column for each class.")
+    ] = False,
+    sheet: options.Sheet = None,
+    missing: options.Missing = None,
+    header: options.Header = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a CSV row for each row of DATA to standard output, with the prediction first."""
+    loaded, reading = gn.load(model), options.given(context, *options.READING)
+    run = _by_network if isinstance(loaded, gn.Network) else _by_table_model
+    predictions, chances = run(loaded, data, reading)
+    if probabilities and not chances:
+        raise ValueError("--probabilities needs a classifier, and this model predicts numbers")
+    names, columns = zip(*predictions, *(chances if probabilities else []), strict=True)
+    if as_json:
+        json.dump({n: c.tolist() for n, c in zip(names, columns, strict=True)}, sys.stdout)
+        print()
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(as_cell, names))
+    for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
+        writer.writerows(zip(*(_cells(c[start : start + _ROWS_AT_ONCE]) for c in columns), strict=True))
+
+
+def as_cell(text: str) -> str:
+    """A spreadsheet would run text that begins like a formula, so that gets an apostrophe."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _cells(column: Any) -> list[Any]:
+    values: list[Any] = column.tolist()
+    if column.dtype.kind not in "OU":
+        return [f"{value:.9g}" for value in values] if column.dtype == "float32" else values
+    cells = {label: as_cell(str(label)) for label in set(values)}
+    return [cells[label] for label in values]
+
+
+def _by_table_model(estimator: Any, data: Path, reading: dict[str, Any]) -> tuple[Columns, Columns]:
+    from glassnet.cli.model_data import read_for_table_model
+
+    model = estimator.model_
+    table = read_for_table_model(model, data, **reading)
+    outputs = model.outputs(rows := model.encoding.read(table))
+    for categories, unseen in zip(model.encoding.categories, (rows.codes < 0).sum(axis=0), strict=True):
+        if unseen:
+            note = f"{unseen:,} rows have a rare or new {categories.column!r}, taken as the average"
+            print(f"glassnet: {note}", file=sys.stderr)
+    if not len(model.classes):
+        return list(zip(model.targets, outputs.T, strict=True)), []
+    chances = [(f"p({label})", p) for label, p in zip(model.classes, outputs.T, strict=True)]
+    return [(model.targets[0], model.classes[outputs.argmax(axis=1)])], chances
+
+
+def _by_network(net: "gn.Network", data: Path, reading: dict[str, Any]) -> tuple[Columns, Columns]:
+    from glassnet.cli.model_data import numbers_of
+
+    if data.is_dir():
+        x = gn.datasets.load_idx(data, "test")[0]
+    elif (x := numbers_of(gn.read_table(data, **reading), data)).shape[1] != net.sizes[0]:
+        raise ValueError(f"{data} has {x.shape[1]} columns, but the network takes {net.sizes[0]}")
+    outputs = net(x)
+    if net.output == "softmax" or (net.output == "sigmoid" and data.is_dir()):
+        return [("class", outputs.argmax(axis=1))], [(f"p({k})", p) for k, p in enumerate(outputs.T)]
+    return [(f"y{k + 1}", column) for k, column in enumerate(outputs.T)], []

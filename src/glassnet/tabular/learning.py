@@ -1,0 +1,81 @@
+"""From a table and its targets to a `TableModel`."""
+
+import time
+
+import numpy as np
+
+from glassnet.arrays import Array
+from glassnet.progress import progress_bar
+from glassnet.table import Table
+from glassnet.tabular.encoding import Encoding, Rows
+from glassnet.tabular.fitting import Recipe, Task, calibration, fit_members
+from glassnet.tabular.model import TableModel
+
+_SKETCH_SIZE = 256
+
+
+def learn(
+    table: Table,
+    y: Array,
+    targets: list[str],
+    classes: Array,
+    weights: Array | None,
+    recipe: Recipe,
+    seed: int,
+    threads: int | None = None,
+    progress: bool = False,
+) -> TableModel:
+    """y is (rows, targets), or class indices if there are `classes`. Every weight is above 0."""
+    started = time.perf_counter()
+    encoding = Encoding.learn(table)
+    rows = encoding.read(table)
+    offsets, scales = np.zeros(1), np.ones(1)
+    if not len(classes):
+        size = np.maximum(np.abs(y).max(axis=0), 1e-300)  # So that no square overflows.
+        mean = np.average(y / size, axis=0, weights=weights)
+        spread = np.sqrt(np.average((y / size - mean) ** 2, axis=0, weights=weights))
+        y, offsets, scales = (
+            (y / size - mean) / np.where(spread > 0, spread, 1),
+            size * mean,
+            size * spread,
+        )
+    task = Task(encoding, rows, y, weights, len(classes))
+    with progress_bar("Training", 1, progress) as report:
+        members = fit_members(task, recipe, seed, threads, lambda done: report(done, ""))
+    if len(classes):
+        offsets, scales = np.zeros(task.outputs), np.full(task.outputs, calibration(task, members))
+
+    training = {
+        "rows": len(table),
+        "seconds": time.perf_counter() - started,
+        "curves": [member.curve for member in members],
+        "sketch": np.unique(_hashes(rows))[:_SKETCH_SIZE].tolist(),
+    }
+    networks = [member.net for member in members]
+    return TableModel(encoding, networks, offsets, scales, targets, classes, training)
+
+
+def _hashes(rows: Rows) -> Array:
+    words = np.hstack(
+        [
+            rows.positions[:, : rows.positions.shape[1] // 3].view(np.uint32),
+            rows.codes.view(np.uint32),
+        ]
+    )
+    hashes = np.zeros(len(words), np.uint64)
+    for column in words.T:
+        hashes = (hashes ^ hashes >> np.uint64(29) ^ column) * np.uint64(
+            0x9E3779B97F4A7C15
+        ) + np.uint64(1)
+    return hashes >> np.uint64(32)
+
+
+def share_trained_on(model: TableModel, rows: Rows) -> float | None:
+    """About what share of these rows the model was trained on, or None if they are too few to say.
+
+    The model keeps its rows' lowest hashes, so any row with a hash that low can be looked up.
+    """
+    sketch, hashes = model.training["sketch"], _hashes(rows)
+    if len(sketch) == _SKETCH_SIZE:
+        hashes = hashes[hashes <= sketch[-1]]
+    return float(np.isin(hashes, sketch).mean()) if len(hashes) >= min(5, len(rows.codes)) else None

@@ -1,0 +1,154 @@
+"""A fitted model of a table: an encoding, and networks whose outputs are averaged."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from glassnet.activations import OUTPUT
+from glassnet.arrays import Array
+from glassnet.network import Network
+from glassnet.table import Table
+from glassnet.tabular.encoding import Encoding, Rows
+from glassnet.tabular.fitting import output_for
+from glassnet.tabular.frames import fold
+
+
+@dataclass(frozen=True, eq=False)
+class TableModel:
+    """Its z is `offsets + scales × the networks' mean`: targets in their own units, or logits."""
+
+    encoding: Encoding
+    networks: list[Network]
+    offsets: Array
+    scales: Array
+    targets: list[str]
+    classes: Array
+    """Empty for regression."""
+    training: dict[str, Any]
+    """How it was trained, for reports: rows, seconds, curves, and a sketch of the rows."""
+
+    @property
+    def output(self) -> str:
+        return output_for(len(self.classes))
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        return [q.column for q in self.encoding.quantities if q.part == "value"]
+
+    def z(self, rows: Rows) -> Array:
+        z = np.zeros((len(rows.codes), len(self.scales)))
+        for part, inputs in self.encoding.blocks(rows):
+            for net in self.networks:
+                z[part] += net(inputs)
+        return np.asarray(self.offsets + z * (self.scales / len(self.networks)))
+
+    def outputs(self, rows: Rows) -> Array:
+        """The targets, or a probability for each class."""
+        outputs: Array = OUTPUT[self.output].value(self.z(rows))
+        return np.hstack([1 - outputs, outputs]) if len(self.classes) == 2 else outputs
+
+    def average(self) -> Network:
+        """One wider float64 network, from the encoded inputs to the outputs."""
+        weights = list(zip(*(net.copy(np.float64).weights for net in self.networks), strict=True))
+        biases = list(zip(*(net.copy(np.float64).biases for net in self.networks), strict=True))
+        share = self.scales / len(self.networks)
+        return Network.from_weights(
+            [
+                np.vstack(weights[0]),
+                *(block_diag(*w) for w in weights[1:-1]),
+                share[:, None] * np.hstack(weights[-1]),
+            ],
+            [*map(np.concatenate, biases[:-1]), self.offsets + share * sum(biases[-1])],
+            output=self.output,
+        )
+
+    def unfold(self, columns: Sequence[str], at: Rows) -> Network:
+        """A plain ReLU network of these numeric columns' raw values, with the others as in `at`.
+
+        Its first layer has a unit max(0, x − knot) for each knot, so no two units share a line.
+        """
+        encoding, average = self.encoding, self.average()
+        indices = [self._quantity_index(name) for name in columns]
+        if len(set(indices)) < len(indices) or not indices:
+            raise ValueError(f"choose one or more different numeric columns, not {list(columns)}")
+        inputs = encoding.inputs(at)[0].astype(np.float64)
+        first, bends = average.weights[0], []
+        for index in indices:
+            quantity, span = encoding.quantities[index], encoding.spans[index]
+            shape = encoding.shape_of(quantity)
+            inputs[span] = np.append(shape[0], [0] * quantity.flags_gaps)
+            slopes = np.diff(shape, axis=0) / np.diff(quantity.knots)[:, None]
+            changes = np.diff(slopes, axis=0, prepend=0, append=0) if len(slopes) else 0 * shape
+            bends.append(first[:, span][:, : shape.shape[1]] @ changes.T)
+        knots = [encoding.quantities[index].knots for index in indices]
+        return Network.from_weights(
+            [
+                np.eye(len(knots)).repeat(list(map(len, knots)), axis=0),
+                np.hstack(bends),
+                *average.weights[1:],
+            ],
+            [-np.concatenate(knots), first @ inputs + average.biases[0], *average.biases[1:]],
+            output=self.output,
+        )
+
+    def _quantity_index(self, name: str) -> int:
+        numeric = {q.column: i for i, q in enumerate(self.encoding.quantities) if q.part == "value"}
+        alike = [i for column, i in numeric.items() if fold(column) == fold(str(name))]
+        if name not in numeric and len(alike) != 1:
+            raise ValueError(f"{name!r} is not one of the numeric columns, {list(numeric)}")
+        return numeric.get(name, alike[0])
+
+    def range_of(self, name: str) -> tuple[float, float]:
+        """A numeric column's least and greatest value in training."""
+        knots = self.encoding.quantities[self._quantity_index(name)].knots
+        return float(knots[0]), float(knots[-1] if len(knots) > 1 else knots[0] + 1)
+
+    def slopes(self, table: Table) -> dict[str, Array]:
+        """∂z/∂(raw value), (rows, outputs), for each numeric column. NaN where there is a gap."""
+        encoding, rows = self.encoding, self.encoding.read(table)
+        columns, networks = encoding.match(table), [net.copy(np.float64) for net in self.networks]
+        slopes = {name: np.empty((len(table), len(self.scales))) for name in self.numeric_columns}
+        for part, inputs in encoding.blocks(rows):
+            rates = [
+                (name, encoding.spans[i], self._rates(i, columns[name][part]))
+                for name in slopes
+                for i in [self._quantity_index(name)]
+            ]
+            traces = [net.trace(inputs) for net in networks]
+            for output, scale in enumerate(self.scales / len(networks)):
+                gradient: Any = sum(
+                    _input_gradient(*pair, output) for pair in zip(networks, traces, strict=True)
+                )
+                for name, span, rate in rates:
+                    slopes[name][part, output] = scale * (
+                        gradient[:, span][:, : rate.shape[1]] * rate
+                    ).sum(1)
+        return slopes
+
+    def _rates(self, index: int, column: Any) -> Array:
+        """How fast a quantity's inputs move just above each value, or just below the last knot."""
+        quantity = self.encoding.quantities[index]
+        values, knots, shape = (
+            quantity.values(column),
+            quantity.knots,
+            self.encoding.shape_of(quantity),
+        )
+        flat = np.zeros_like(shape[:1])
+        table = np.vstack(
+            [flat, np.diff(shape, axis=0) / np.diff(knots)[:, None], flat, flat + np.nan]
+        )
+        piece = knots.searchsorted(values, side="right") - (values == knots[-1])
+        return np.asarray(table[np.where(np.isnan(values), -1, piece)])
+
+
+def _input_gradient(net: Network, trace: Any, output: int) -> Any:
+    """BP2 all the way back, from a δ of 1 at one output."""
+    gradient = net.weights[-1][output]
+    for l, (w, _, sigma) in reversed(list(enumerate(net.layers[:-1]))):
+        gradient = sigma.backward(gradient, trace.z[l], trace.a[l]) @ w
+    return gradient

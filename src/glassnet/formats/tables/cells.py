@@ -22,8 +22,8 @@ class Cells:
     notes: list[str] = field(default_factory=list)
     decimal_marks: set[str] = field(default_factory=set)
     """The decimal marks seen in the columns that are already numbers."""
-    usual_decimal_mark: str | None = "."
-    """What to take 1.234 for when nothing in the file tells, or None to refuse it."""
+    trusts_points: bool = True
+    """Whether 1.234 may be taken for a fraction when nothing in the file tells."""
 
     @property
     def rows(self) -> int:
@@ -45,3 +45,7 @@ def relabel(column: Text, labels: Iterable[str]) -> Text:
 def quote(value: str) -> str:
     """A value as a message shows it: on one line, and short."""
     return repr(value if len(value) <= 60 else value[:59] + "…")
+
+
+def has_value(column: Column, row: int) -> bool:
+    return bool(column.codes[row] >= 0 if isinstance(column, Text) else ~np.isnan(column[row]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.formats.tables.cells import Cells, quote, relabel
+from glassnet.formats.tables.cells import Cells, has_value, quote, relabel
 from glassnet.formats.tables.dates import to_datetimes
 from glassnet.formats.tables.gaps import as_categories, numeric_marks, without_marks
 from glassnet.formats.tables.guessing import DAY_FIRST, Guess, guess_form
@@ -55,6 +55,8 @@ def build_table(cells: Cells, options: Options) -> Table:
     if not columns:
         raise ValueError("The table has no values.")
     refuse_sums(cells, list(columns.values()))
+    if len(columns) > 1 and not any(has_value(column, 0) for column in columns.values()):
+        cells.notes.append(f"{cells.place(0)} has only gaps; if it is a row of units, delete it.")
     if "," in proven and not options.decimal:
         cells.notes.append("Read commas in numbers as decimal marks.")
     return Table(columns, cells.rows, cells.has_names, tuple(cells.notes))
@@ -125,9 +127,9 @@ class _ColumnReader:
                 return DAY_FIRST
             fix = "could be day first or month first. Use --day-first or --month-first."
         else:
-            if "," not in label and ("." in proven or self.cells.usual_decimal_mark):
+            if "," not in label and "," not in proven and self.cells.trusts_points:
                 return "."
-            fix = "could have decimals or thousands. Name the decimal mark: --decimal . or --decimal ,"
+            fix = "could be a fraction or thousands. Use --decimal '.' or --decimal ','."
         raise ValueError(f"{self._cell(guess.column, doubtful)} {fix}")
 
     def _refuse_misfit(self, guess: Guess, convention: str) -> None:

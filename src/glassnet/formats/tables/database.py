@@ -57,6 +57,8 @@ def open_database() -> Iterator[Database]:
         with duckdb.connect(config={**settings, "temp_directory": folder}) as connection:
             connection.execute(
                 f"SET enable_progress_bar = false; SET allowed_directories = [{literal(folder)}];"
-                "SET enable_external_access = false"
+                "SET enable_external_access = false;"
+                # These queries leave nothing to optimise, and trying takes minutes on wide tables.
+                "PRAGMA disable_optimizer"
             )
             yield Database(connection, Path(folder))

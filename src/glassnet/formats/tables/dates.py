@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -39,7 +40,7 @@ _EPOCH = datetime(1970, 1, 1)
 def parse_dates(labels: Sequence[str], day_first: bool) -> Array:
     """Seconds since 1970, in UTC where a label has an offset, and NaN for what is no date."""
     seconds = np.array([_moment(label, day_first) for label in labels], np.float64)
-    if any(_YEAR_AND_MONTH.fullmatch(labels[i]) for i in np.flatnonzero(np.isnan(seconds))):
+    if any(map(_YEAR_AND_MONTH.fullmatch, compress(labels, np.isnan(seconds)))):
         # 2012-13 is a season, so 2011-12 beside it is no month.
         seconds[[bool(_YEAR_AND_MONTH.fullmatch(label)) for label in labels]] = np.nan
     return seconds

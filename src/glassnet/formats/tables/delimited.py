@@ -19,7 +19,7 @@ from glassnet.formats.tables.layout import Layout, find_layout
 from glassnet.formats.tables.limits import MAX_LINE_LENGTH
 from glassnet.formats.tables.names import forced_kinds
 from glassnet.formats.tables.options import Options
-from glassnet.formats.tables.scanning import plain_columns, scan
+from glassnet.formats.tables.scanning import csv_source, plain_columns, scan
 from glassnet.table import Column
 
 _HEAD_LINES = 200
@@ -58,7 +58,7 @@ def read_text(path: Path, options: Options, database: Database) -> Cells:
     dialect = find_dialect(file.head(), options.decimal)
     cells = read_cells(file, dialect, options, database)
     if dialect.separator == ";":  # It is the separator of countries that write decimal commas.
-        cells.usual_decimal_mark = None
+        cells.trusts_points = False
     if not options.encoding and not file.encoding.startswith("utf"):
         cells.notes.insert(0, f"Read as {file.encoding}; if letters look wrong, use --encoding.")
     return cells
@@ -75,20 +75,21 @@ def read_cells(file: TextFile, dialect: Dialect, options: Options, database: Dat
     plain = {index for index in plain if kinds[index] in (None, "number")}
     copy = database.folder / "rows.csv"
 
-    def read(separator: str) -> tuple[list[Column], Array]:
-        return scan(database, copy, separator, width, plain, mark, options.missing)
+    def read(separator: str, parallel: bool) -> tuple[list[Column], Array]:
+        source = csv_source(copy, separator, width, parallel)
+        return scan(database, source, width, plain, mark, options.missing)
 
     scanned = None
     if width > 1 and not dialect.aligned:
         with copy.open("w", encoding="utf-8", newline="") as output:
-            _copy_rows(file, layout, output)
+            is_regular = _copy_rows(file, layout, output)
         # A file that DuckDB refuses is gone through line by line, which mends it or finds why.
-        with suppress(duckdb.InvalidInputException):
-            scanned = read(dialect.separator)
+        with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException):
+            scanned = read(dialect.separator, parallel=True) if is_regular else None
     if scanned is None:
         with copy.open("w", encoding="utf-8", newline="") as output:
             _rewrite_rows(file, dialect, layout, output)
-        scanned = read(",")
+        scanned = read(",", parallel=False)
 
     columns, empty = scanned
     notes = layout.notes
@@ -117,12 +118,16 @@ def _body(file: TextFile, dialect: Dialect, layout: Layout) -> Iterator[Record]:
     return (record for record in records if record.line >= layout.first_line)
 
 
-def _copy_rows(file: TextFile, layout: Layout, output: TextIO) -> None:
+def _copy_rows(file: TextFile, layout: Layout, output: TextIO) -> bool:
+    """Copy the rows as they are, unless DuckDB would take their quotes for text."""
     with open_text(file.path, file.encoding) as source:
         for _ in range(layout.first_line - 1):
             source.readline()
-        while text := source.read(1 << 20):
+        while text := source.read(1 << 20) + source.readline(MAX_LINE_LENGTH):
+            if '"' in text and '  "' in text:  # It allows one space before a quote, and no more.
+                return False
             output.write(_without_padding(text))
+    return True
 
 
 def _rewrite_rows(file: TextFile, dialect: Dialect, layout: Layout, output: TextIO) -> None:

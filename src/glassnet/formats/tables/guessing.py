@@ -34,7 +34,9 @@ class Guess:
 
 def guess_form(column: Text, kind: Kind | None, options: Options) -> Guess | None:
     """The form that most of the column has, or None for text. Some cells may not fit it."""
-    column = without_usual_marks(column)
+    column, spellings = without_usual_marks(column), column.labels
+    if kind is None and not column.labels and "none" in map(str.lower, spellings):
+        return None  # With no number beside it, "None" is an answer.
     counts = np.bincount(column.codes + 1, minlength=len(column.labels) + 1)[1:]
     # Labels from all through the column spare a million names from being tried as dates.
     sample = column.labels[:: max(1, len(counts) // _LABELS_TO_TRY)]

@@ -10,7 +10,7 @@ from glassnet.formats.tables.dialect import Record, declared_separator, is_value
 from glassnet.formats.tables.gaps import USUAL_MARKS
 from glassnet.formats.tables.limits import check_width
 from glassnet.formats.tables.names import fold
-from glassnet.formats.tables.numbers import is_number, parse_numbers
+from glassnet.formats.tables.numbers import is_number
 from glassnet.formats.tables.options import Options
 
 _ROWS_TO_JUDGE_BY = 20
@@ -35,8 +35,11 @@ def find_layout(head: Sequence[Record], options: Options, unit: str) -> Layout:
         filled.pop(0)
     if not filled:
         raise ValueError("The file is empty.")
-    width = usual_width([record.cells for record in filled if not _is_comment(record)] or [])
+    is_hashed = filled[0].cells[0] == "#" and len(filled) > 1
+    width = usual_width([r.cells for r in filled[is_hashed:] if not _is_comment(r)])
     check_width(width)
+    if is_hashed and len(filled[0].cells) == width + 1:  # "# x y" over "1 2"
+        del filled[0].cells[0]
 
     start = _count_titles(filled, width, options)
     notes: list[str] = []
@@ -80,8 +83,11 @@ def _count_titles(records: Sequence[Record], width: int, options: Options) -> in
     expected = set(map(fold, options.expected))
     for index, (record, following) in enumerate(pairwise(records)):
         stands_apart = following.line > record.line + 1
-        if _is_comment(record) and (len(record.cells) != width or counts[index] < full):
-            continue
+        if _is_comment(record):
+            # NumPy writes a header as the comment just above the numbers.
+            is_header = counts[index] == full and len(record.cells) == width and not stands_apart
+            if not is_header or _is_comment(following):
+                continue
         if expected.intersection(map(fold, record.cells)):
             return index
         if width == 1:
@@ -100,7 +106,7 @@ def _count_titles(records: Sequence[Record], width: int, options: Options) -> in
 
 
 def _could_be_data(record: Record, following: Record, width: int) -> bool:
-    is_row = len(record.cells) == width or (len(record.cells) > 1 and is_value(record.cells[-1]))
+    is_row = len(record.cells) == width or len(record.cells) > 1
     return is_row and following.line == record.line + 1 and not _is_comment(record)
 
 
@@ -120,7 +126,8 @@ def _is_header(records: Sequence[Record], options: Options, unit: str, notes: li
         for i, cell in enumerate(first)
         if cell.lower() not in marks
     ]
-    words, values = [], []
+    words: list[tuple[str, list[str]]] = []
+    values: list[tuple[str, list[str]]] = []
     for cell, below in columns:
         judged = below[:_ROWS_TO_JUDGE_BY]
         if judged and 2 * sum(map(is_value, judged)) >= len(judged):
@@ -153,12 +160,16 @@ def _are_names(columns: Sequence[tuple[str, list[str]]]) -> bool | None:
         return all(map(is_date_or_time, tops))
     if not _is_series(tops) or _is_series([below[0] for _, below in columns]):
         return False
-    for top, below in columns:
-        numbers = parse_numbers([top, *below], ".")
-        is_within = numbers[1:].min() <= numbers[0] <= numbers[1:].max()
-        if is_within and all(cell.lstrip("-").isdecimal() for cell in below):
-            return None if len(tops) > 3 or tops[0] == "0" else False
-    return True
+    if not all(cell.lstrip("-").isdecimal() for _, below in columns for cell in below):
+        return True
+    # Whole numbers above whole numbers are names only if they are years and the rest are not.
+    if _are_years(tops):
+        return not all(_are_years(below[:1]) for _, below in columns)
+    return None
+
+
+def _are_years(cells: Sequence[str]) -> bool:
+    return all(1900 <= float(cell) <= 2100 for cell in cells)
 
 
 def _is_series(cells: Sequence[str]) -> bool:
@@ -169,5 +180,4 @@ def _is_series(cells: Sequence[str]) -> bool:
     steps = {after - before for before, after in pairwise(numbers)}
     if len(steps) != 1 or 0 in steps:
         return False
-    are_years = all(1900 <= number <= 2100 for number in numbers)
-    return are_years or len(numbers) > 3 or (len(numbers) == 3 and numbers[0] <= 1 and steps == {1})
+    return _are_years(cells) or len(numbers) > 3 or numbers == [0, 1, 2]

@@ -10,6 +10,7 @@ import numpy as np
 from glassnet.arrays import Array
 
 MARKS = (".", ",")
+COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 _CURRENCY = re.compile(r" ?[$€£¥₹] ?")
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")

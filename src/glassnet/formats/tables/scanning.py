@@ -10,11 +10,10 @@ from glassnet.arrays import Array
 from glassnet.formats.tables.database import Database, literal
 from glassnet.formats.tables.gaps import USUAL_MARKS
 from glassnet.formats.tables.limits import MAX_LINE_LENGTH
-from glassnet.formats.tables.numbers import MARKS
+from glassnet.formats.tables.numbers import COULD_BE_THOUSANDS, MARKS
 from glassnet.table import Column
 
 _PLAIN = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-_COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def plain_columns(
@@ -25,19 +24,30 @@ def plain_columns(
     marks_used: dict[int, set[str]] = {}
     proven = set()
     for index in range(width):
-        cells = [x for row in sample for x in row[index : index + 1] if x.lower() not in gaps]
-        if all(map(_PLAIN.fullmatch, cells)):
+        written = [row[index] for row in sample if index < len(row) and row[index]]
+        cells = [cell for cell in written if cell.lower() not in gaps]
+        if (cells or not written) and all(map(_PLAIN.fullmatch, cells)):
             marks_used[index] = set(MARKS).intersection("".join(cells))
-            clear = [cell for cell in cells if not _COULD_BE_THOUSANDS.fullmatch(cell)]
+            clear = [cell for cell in cells if not COULD_BE_THOUSANDS.fullmatch(cell)]
             proven |= set(MARKS).intersection("".join(clear))
     mark = decimal or (proven.pop() if len(proven) == 1 else None)
     return {index for index, used in marks_used.items() if used <= {mark}}, mark
 
 
+def csv_source(path: Path, separator: str, width: int, parallel: bool) -> str:
+    """The file as a table of text in columns c0, c1 and so on, with nothing left to guess."""
+    types = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+    return (
+        f"read_csv({literal(path)}, auto_detect=false, header=false, delim={literal(separator)}, "
+        f"""quote='"', escape='"', comment='', new_line='\\n', strict_mode=true, """
+        f"max_line_size={4 * MAX_LINE_LENGTH}, buffer_size={16 * MAX_LINE_LENGTH}, "
+        f"parallel={parallel}, columns={{{types}}})"
+    )
+
+
 def scan(
     database: Database,
-    path: Path,
-    separator: str,
+    source: str,
     width: int,
     plain: set[int],
     mark: str | None,
@@ -45,13 +55,6 @@ def scan(
 ) -> tuple[list[Column], Array]:
     """Every column, as numbers if it is plain to the end, and which rows have nothing in them."""
     names = [f"c{index}" for index in range(width)]
-    types = ", ".join(f"{name}: 'VARCHAR'" for name in names)
-    source = (
-        f"read_csv({literal(path)}, auto_detect=false, header=false, delim={literal(separator)}, "
-        f"""quote='"', escape='"', comment='', new_line='\\n', strict_mode=true, """
-        f"max_line_size={4 * MAX_LINE_LENGTH}, buffer_size={4 * MAX_LINE_LENGTH + 1}, "
-        f"columns={{{types}}})"
-    )
     # Infinity stands for any cell that needs a closer look. DuckDB would take 1_000 for a number.
     refused = " OR ".join(f"contains(cell, '{x}')" for x in ("_", *MARKS) if x not in (mark, ","))
     spelling = "replace(cell, ',', '.')" if mark == "," else "cell"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from glassnet.formats.tables.cells import Cells, quote
+from glassnet.formats.tables.cells import Cells, has_value, quote
 from glassnet.table import Column, Text
 
 _TOTAL = re.compile(
@@ -20,7 +20,7 @@ def refuse_labelled_footer(cells: Cells, names: Sequence[str]) -> None:
     if cells.rows < 3 or len(names) < 2:
         return
     for row in range(max(2, cells.rows - _FOOTER_ROWS), cells.rows):
-        filled = [i for i, column in enumerate(cells.columns) if _has_value(column, row)]
+        filled = [i for i, column in enumerate(cells.columns) if has_value(column, row)]
         for index in filled[:1]:
             column = cells.columns[index]
             if not isinstance(column, Text) or cells.kinds[index] == "text":
@@ -40,19 +40,15 @@ def refuse_sums(cells: Cells, columns: Sequence[Column]) -> None:
     """Refuse a last row whose numbers are the sums of those above."""
     sums = others = 0
     for column in columns:
-        if not isinstance(column, Text) and column.dtype.kind == "f" and _has_value(column, -1):
+        if not isinstance(column, Text) and column.dtype.kind == "f" and has_value(column, -1):
             above = column[:-1]
             # Among a few small counts, one can equal the sum of the others by chance.
             is_telling = np.count_nonzero(np.nan_to_num(above)) >= 4
             is_telling &= abs(column[-1]) > 2 * np.nanmax(np.abs(above), initial=0)
             is_sum = is_telling and np.isclose(np.nansum(above), column[-1], rtol=1e-4, atol=0)
             sums, others = sums + bool(is_sum), others + (not is_sum)
-    has_gap = not all(_has_value(column, -1) for column in columns)
+    has_gap = not all(has_value(column, -1) for column in columns)
     if sums >= max(2, others) or (sums and has_gap and not others):
         raise ValueError(
             f"{cells.place(cells.rows - 1)} holds the sums of the rows above it. Delete that row."
         )
-
-
-def _has_value(column: Column, row: int) -> bool:
-    return bool(column.codes[row] >= 0 if isinstance(column, Text) else ~np.isnan(column[row]))

@@ -12,11 +12,14 @@ from glassnet.formats.tables.database import Database, literal
 from glassnet.formats.tables.delimited import TextFile, read_cells
 from glassnet.formats.tables.dialect import Dialect
 from glassnet.formats.tables.limits import MAX_SHEET_CELLS, check_width
+from glassnet.formats.tables.numbers import COULD_BE_THOUSANDS
 from glassnet.formats.tables.options import Options
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
 
+_TABLE_ROWS = 20
+_COPY = "sheet.csv"
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
@@ -26,21 +29,20 @@ def read_workbook(path: Path, options: Options, database: Database) -> Cells:
     try:
         _check_extent(path)
         book = fastexcel.read_excel(path.read_bytes())
-        texts = _choose_sheet(book, options.sheet)
-        check_width(texts.width)
-        if not texts.height:
-            raise ValueError(f"Sheet {texts.name!r} is empty; choose another with --sheet.")
-        # As text, fastexcel rounds numbers to nine decimals.
-        floats = book.load_sheet(texts.name, header_row=None, skip_rows=0, dtypes="float")
-        copy = _write_csv(texts, floats, options.decimal or ".", database)
+        sheet = _choose_sheet(book, options.sheet)
+        check_width(sheet.width)
+        if not sheet.height:
+            raise ValueError(f"Sheet {sheet.name!r} is empty; choose another with --sheet.")
+        marks = _write_csv(book, sheet, options.decimal or ".", database)
     except (fastexcel.FastExcelError, zipfile.BadZipFile):
         raise ValueError(f"{path.name} is damaged, or is not an Excel workbook.") from None
 
-    cells = read_cells(TextFile(copy, "utf-8", "Row"), Dialect(","), options, database)
-    cells.decimal_marks.add(options.decimal or ".")
+    copy = TextFile(database.folder / _COPY, "utf-8", "Row")
+    cells = read_cells(copy, Dialect(","), options, database)
+    cells.decimal_marks |= marks
     if options.sheet is None and len(book.sheet_names) > 1:
         count = len(book.sheet_names)
-        cells.notes.insert(0, f"Read sheet {texts.name!r} of {count}; --sheet picks another.")
+        cells.notes.insert(0, f"Read sheet {sheet.name!r} of {count}; --sheet picks another.")
     return cells
 
 
@@ -69,30 +71,51 @@ def _choose_sheet(book: ExcelReader, wanted: str | int | None) -> ExcelSheet:
             listed = ", ".join(f"{number} {name!r}" for number, name in enumerate(names, 1))
             raise ValueError(f"There is no sheet {wanted!r}. Give --sheet one of: {listed}.")
         names = [keys[key]]
+    sheets = []
     for name in names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        if wanted is not None or (sheet.height and sheet.visible == "visible"):
-            return sheet
-    raise ValueError("The workbook is empty.")
+        if wanted is not None or sheet.visible == "visible":
+            sheets.append(sheet)
+            if sheet.height >= _TABLE_ROWS and sheet.width > 1:
+                break
+    if not sheets:
+        raise ValueError("The workbook has no visible sheet; name one with --sheet.")
+    # A cover or a page of notes may come before the table.
+    largest = max(sheet.height * sheet.width for sheet in sheets)
+    return next(sheet for sheet in sheets if 10 * sheet.height * sheet.width >= largest)
 
 
-def _write_csv(texts: ExcelSheet, floats: ExcelSheet, mark: str, database: Database) -> Path:
-    connection, copy = database.connection, database.folder / "sheet.csv"
-    for name, sheet in (("texts", texts), ("floats", floats)):
-        connection.from_arrow(sheet).create(name)
+def _write_csv(book: ExcelReader, sheet: ExcelSheet, mark: str, database: Database) -> set[str]:
+    """Write the sheet as CSV, and return the decimal mark that all of it is sure to have."""
+    run = database.connection.execute
+    # fastexcel gives a column one type. As text its numbers are rounded to nine decimals, and as
+    # floats text is parsed too; only as booleans are the cells that hold text left out.
+    database.connection.from_arrow(sheet).create("texts")
+    for dtype in ("float", "boolean"):
+        typed = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes=dtype)
+        database.connection.from_arrow(typed).create(f"{dtype}s")
+    source = "texts POSITIONAL JOIN floats POSITIONAL JOIN booleans"
+    cells = [
+        [f"{x}.__UNNAMED__{i}" for x in ("texts", "floats", "booleans")] for i in range(sheet.width)
+    ]
+
+    thousands = literal(COULD_BE_THOUSANDS.pattern)
+    doubts = ", ".join(f"{flag} IS NULL AND {text} ~ {thousands}" for text, _, flag in cells)
+    ((is_doubtful,),) = run(f"SELECT bool_or(list_bool_or([{doubts}])) FROM {source}").fetchall()
+    # Beside text such as 1.234, a fourth decimal keeps true numbers from looking like thousands.
+    padding = "0" if is_doubtful else ""
     # Excel keeps a time of day as a moment of its day zero. A cell keeps to one line so that
     # lines and rows have the same numbers.
-    connection.execute(
-        rf"""CREATE MACRO spell(text, number) AS CASE
-            WHEN number IS NULL OR try_cast(text AS DOUBLE) IS NULL
-                THEN regexp_replace(regexp_replace(text, '^1899-12-3[01] ', ''), '[\r\n]+', ' ', 'g')
-            WHEN try_cast(text AS DOUBLE) = number THEN replace(text, '.', '{mark}')
-            ELSE replace(number::VARCHAR, '.', '{mark}') END"""
+    run(
+        rf"""CREATE MACRO spell(text, number, flag) AS CASE
+            WHEN flag IS NULL OR try_cast(text AS DOUBLE) IS NULL THEN regexp_replace(
+                regexp_replace(text, '^1899-12-3[01] ', ''), '[\r\n]+', ' ', 'g')
+            WHEN text::DOUBLE <> number THEN replace(number::VARCHAR, '.', '{mark}')
+            ELSE replace(text, '.', '{mark}') || if(text ~ {thousands}, '{padding}', '') END"""
     )
-    names = [f"__UNNAMED__{index}" for index in range(texts.width)]
-    cells = ", ".join(f"spell(texts.{name}, floats.{name})" for name in names)
-    connection.execute(
-        f"COPY (SELECT {cells} FROM texts POSITIONAL JOIN floats) TO {literal(copy)} "
-        "(HEADER false); DROP TABLE texts; DROP TABLE floats"
+    spellings = ", ".join(f"spell({', '.join(cell)})" for cell in cells)
+    run(
+        f"COPY (SELECT {spellings} FROM {source}) TO {literal(database.folder / _COPY)} "
+        "(HEADER false); DROP TABLE texts; DROP TABLE floats; DROP TABLE booleans"
     )
-    return copy
+    return set() if is_doubtful else {mark}

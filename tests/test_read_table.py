@@ -94,6 +94,7 @@ def test_every_way_of_saving_gives_the_same_table(read, way):
         ("who\nSmith, J\nLee\nKim\nPark\n", {}, {"who": ["Smith, J", "Lee", "Kim", "Park"]}),
         ("c,2019,2020\na,5,7\nb,6,1\n", {}, {"c": ["a", "b"], "2019": [5, 6], "2020": [7, 1]}),
         ("0,1,2\n.5,.7,.1\n", {}, {"0": [0.5], "1": [0.7], "2": [0.1]}),
+        (",a\nx,u\ny,v\n", {}, {"column1": ["x", "y"], "a": ["u", "v"]}),
         (",x\n0,5\n1,6\n", {}, {"column1": [0, 1], "x": [5, 6]}),
         ("x,X,x_2,e\n1,2,3,\n", {}, {"x": [1], "X_3": [2], "x_2": [3], "e": [None]}),
         ("a,b\nx,y\nz,w\n", {}, {"a": ["x", "z"], "b": ["y", "w"]}),
@@ -151,7 +152,9 @@ def test_date_spellings(read, spelling):
         ("a,b\n", {}, ["Line 1", "no rows"]),
         ("a,b\n1,2\n3\n4,5\n", {}, ["Line 3 has 1", "table has 2"]),
         ("a,b\n1,2\n3,4,5\n6,7\n", {}, ["Line 3 has 3"]),
-        ("a,b\n1,2,3\n4,5,6\n", {}, ["Line 2", "header"]),
+        ("a,b\n1,2,3\n4,5,6\n", {}, ["Line 1 has 2", "table has 3"]),
+        ("a,b,c,d\n1,2,3,4,7\n4,5,6,7,9\n", {}, ["Line 2", "header"]),
+        (" ", {}, ["empty"]),
         ("1,2\n1,2,3\n4,5,6\n", {}, ["Line 1 has 2"]),
         ('a,b\n1,x\n2,"y\n3,z\n', {}, ["Line 3", "quote"]),
         (

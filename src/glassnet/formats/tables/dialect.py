@@ -82,7 +82,8 @@ def is_value(cell: str) -> bool:
 def find_dialect(lines: Sequence[str], decimal: str | None) -> Dialect:
     if lines and (separator := declared_separator(lines[0])):
         return Dialect(separator)
-    lines = [line for line in lines if line.strip() and not line.startswith("#")] or lines
+    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if not line.startswith("#")] or lines
     if _is_one_column_of_values([line.strip() for line in lines], decimal):
         return ONE_COLUMN
     splits = {dialect: _split(dialect, lines) for dialect in (*_DELIMITED, _WIDE_GAPS, _ANY_GAPS)}

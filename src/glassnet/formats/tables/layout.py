@@ -97,7 +97,9 @@ def _count_titles(records: Sequence[Record], width: int, options: Options) -> in
             is_title = stands_apart or counts[index] <= max(1, min(full - 1, 2), full // 2)
         else:
             # Spreadsheets pad a title to the table's width; a header may lack its first name.
-            lacks_first_name = not record.cells[0] and any(map(is_value, following.cells))
+            lacks_first_name = not record.cells[0] and (
+                width == 2 or any(map(is_value, following.cells))
+            )
             is_title = 2 * counts[index] <= full and (stands_apart or not lacks_first_name)
             is_title |= stands_apart and counts[index] < full and bool(record.cells[0])
         if not is_title or is_value(next(filter(None, record.cells))):

@@ -8,8 +8,8 @@ import typer
 import glassnet
 from glassnet.cli.demo import demo
 from glassnet.cli.export import export
-from glassnet.cli.regions import regions
 from glassnet.cli.predict import predict
+from glassnet.cli.regions import regions
 from glassnet.cli.train import train
 from glassnet.cli.tune import tune
 

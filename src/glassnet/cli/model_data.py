@@ -23,12 +23,20 @@ def read_for_table_model(model: Any, path: Path, **reading: Any) -> Table:
     table = read_table(path, kinds=named, expected=everything, **reading)
     if table.has_names:
         return table
-    layouts = [everything, [n for n in everything if n not in model.targets], model.encoding.columns]
+    layouts = [
+        everything,
+        [n for n in everything if n not in model.targets],
+        model.encoding.columns,
+    ]
     for names in layouts:
         if len(names) == len(table.columns):
-            by_place = {place: kinds[name] for place, name in zip(table.columns, names, strict=True)}
+            by_place = {
+                place: kinds[name] for place, name in zip(table.columns, names, strict=True)
+            }
             table = read_table(path, kinds=by_place, **reading | {"header": False})
-            return replace(table, columns=dict(zip(names, table.columns.values(), strict=True)), has_names=True)
+            return replace(
+                table, columns=dict(zip(names, table.columns.values(), strict=True)), has_names=True
+            )
     raise ValueError(
         f"{path} has {len(table.columns)} columns and no header, but the model was trained on a "
         f"file of {len(everything)}; give them all, or all but the target"
@@ -41,5 +49,7 @@ def numbers_of(table: Table, path: Path) -> Array:
     if not np.isfinite(x).all():
         row, column = np.argwhere(~np.isfinite(x))[0]
         name = list(table.columns)[column]
-        raise ValueError(f"{path} has no number for {name!r} in row {row + 1}; a plain network needs one")
+        raise ValueError(
+            f"{path} has no number for {name!r} in row {row + 1}; a plain network needs one"
+        )
     return x

@@ -12,18 +12,26 @@ Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 
 Target = Annotated[
     list[str] | None,
-    Option(metavar="COLUMN", help="What to predict; repeat it for several numbers. [default: the last]"),
+    Option(
+        metavar="COLUMN", help="What to predict; repeat it for several numbers. [default: the last]"
+    ),
 ]
 Task = Annotated[str | None, Option(help="classification or regression. [default: by the target]")]
-Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="A column to leave out; may repeat.")]
-AsText = Annotated[list[str] | None, Option(metavar="COLUMN", help="Read as categories; may repeat.")]
+Drop = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="A column to leave out; may repeat.")
+]
+AsText = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Read as categories; may repeat.")
+]
 Holdout = Annotated[float, Option(min=0, max=0.9, help="The share of rows to score on.")]
 
 Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or number.")]
 Missing = Annotated[list[str] | None, Option(metavar="MARK", help="Also means a gap; may repeat.")]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether columns have names.")]
 Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark, '.' or ','.")]
-DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")]
+DayFirst = Annotated[
+    bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
+]
 Encoding = Annotated[str | None, Option(help="A text file's encoding.")]
 
 READING = ("sheet", "missing", "header", "decimal", "day_first", "encoding")

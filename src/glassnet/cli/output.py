@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 def require_writable(path: Path, *inputs: Path | None) -> None:
     """Fail now, and not after the work, if the result could not be written."""
-    if path.exists() and any(source and source.exists() and path.samefile(source) for source in inputs):
+    if path.exists() and any(
+        source and source.exists() and path.samefile(source) for source in inputs
+    ):
         raise ValueError(f"{path} is also an input, and would be overwritten; choose another name")
     folder = path.resolve().parent
     for is_wrong, code, culprit in [

@@ -51,7 +51,9 @@ def predict(
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(as_cell, names))
     for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
-        writer.writerows(zip(*(_cells(c[start : start + _ROWS_AT_ONCE]) for c in columns), strict=True))
+        writer.writerows(
+            zip(*(_cells(c[start : start + _ROWS_AT_ONCE]) for c in columns), strict=True)
+        )
 
 
 def as_cell(text: str) -> str:
@@ -73,7 +75,9 @@ def _by_table_model(estimator: Any, data: Path, reading: dict[str, Any]) -> tupl
     model = estimator.model_
     table = read_for_table_model(model, data, **reading)
     outputs = model.outputs(rows := model.encoding.read(table))
-    for categories, unseen in zip(model.encoding.categories, (rows.codes < 0).sum(axis=0), strict=True):
+    for categories, unseen in zip(
+        model.encoding.categories, (rows.codes < 0).sum(axis=0), strict=True
+    ):
         if unseen:
             note = f"{unseen:,} rows have a rare or new {categories.column!r}, taken as the average"
             print(f"glassnet: {note}", file=sys.stderr)
@@ -92,5 +96,7 @@ def _by_network(net: "gn.Network", data: Path, reading: dict[str, Any]) -> tuple
         raise ValueError(f"{data} has {x.shape[1]} columns, but the network takes {net.sizes[0]}")
     outputs = net(x)
     if net.output == "softmax" or (net.output == "sigmoid" and data.is_dir()):
-        return [("class", outputs.argmax(axis=1))], [(f"p({k})", p) for k, p in enumerate(outputs.T)]
+        return [("class", outputs.argmax(axis=1))], [
+            (f"p({k})", p) for k, p in enumerate(outputs.T)
+        ]
     return [(f"y{k + 1}", column) for k, column in enumerate(outputs.T)], []

@@ -80,16 +80,24 @@ class TableJob:
         else:
             for name, column in zip(self.targets, columns, strict=True):
                 if kind_of(column) != "number":
-                    raise ValueError(f"regression needs numbers, but {name!r} holds {kind_of(column)}")
+                    raise ValueError(
+                        f"regression needs numbers, but {name!r} holds {kind_of(column)}"
+                    )
             self.y = np.column_stack(columns)  # type: ignore[arg-type]
             is_known = ~np.isnan(self.y).any(axis=1)
 
         kind = "classification" if self.classifies else "regression"
         details = f" into {classes:,} classes" if self.classifies else ""
-        facts = {"task": kind, "target": self.targets, "rows_without_target": int((~is_known).sum())}
+        facts = {
+            "task": kind,
+            "target": self.targets,
+            "rows_without_target": int((~is_known).sum()),
+        }
         self.results.say(f"Target: {', '.join(self.targets)} ({kind}{details})", **facts)
         if is_known.sum() < 2 or (self.classifies and classes < 2):
-            raise ValueError(f"the target {name!r} needs at least two different values to learn from")
+            raise ValueError(
+                f"the target {name!r} needs at least two different values to learn from"
+            )
         if not is_known.all():
             self.results.say(f"Left out {(~is_known).sum():,} rows that have no target.")
             self.x, self.y = self.x.take(np.flatnonzero(is_known)), self.y[is_known]
@@ -128,13 +136,17 @@ class TableJob:
         model, y = estimator.model_, self.y[self.held_out]
         outputs = model.outputs(model.encoding.read(self.x.take(self.held_out)))
         ours = scores_of(model.classes, outputs, y)
-        trivial = scores_of(model.classes, baseline_for(model.classes, self.y[self.kept], len(y)), y)
+        trivial = scores_of(
+            model.classes, baseline_for(model.classes, self.y[self.kept], len(y)), y
+        )
         guess = "class shares" if self.classifies else "mean"
         lines = [f"On {len(y):,} held-out rows:{'model':>14}  {'baseline':>10} (the {guess})"]
         indent = len(lines[0].split(":")[0]) - 1
         for name, value in ours.items():
             style = ".2%" if name == "accuracy" else ".5g"
-            lines.append(f"  {name.replace('_', ' '):<{indent}}{value:>14{style}}  {trivial[name]:>10{style}}")
+            lines.append(
+                f"  {name.replace('_', ' '):<{indent}}{value:>14{style}}  {trivial[name]:>10{style}}"
+            )
         self.results.say("\n".join(lines), held_out_rows=len(y), score=ours, baseline=trivial)
 
 

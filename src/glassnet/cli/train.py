@@ -19,7 +19,9 @@ def _images(help: str, *names: str) -> object:
 
 def train(
     context: Context,
-    data: Annotated[Path, Argument(help="A table (CSV, TSV, Parquet, .xlsx), or a folder of IDX files.")],
+    data: Annotated[
+        Path, Argument(help="A table (CSV, TSV, Parquet, .xlsx), or a folder of IDX files.")
+    ],
     model: options.ModelOut,
     target: options.Target = None,
     task: options.Task = None,
@@ -32,10 +34,14 @@ def train(
     decimal: options.Decimal = None,
     day_first: options.DayFirst = None,
     encoding: options.Encoding = None,
-    layers: Annotated[str | None, Option(metavar="SIZES", help="Hidden layers, such as 256,256.")] = None,
+    layers: Annotated[
+        str | None, Option(metavar="SIZES", help="Hidden layers, such as 256,256.")
+    ] = None,
     rate: Annotated[float | None, Option(help="The learning rate.")] = None,
     epochs: Annotated[int | None, Option(min=1, help="Passes through the data.")] = None,
-    dropout: Annotated[float | None, Option(help="The chance that a hidden unit is silenced.")] = None,
+    dropout: Annotated[
+        float | None, Option(help="The chance that a hidden unit is silenced.")
+    ] = None,
     activation: Annotated[str | None, _images("of the hidden layers. [default: relu]")] = None,
     output: Annotated[str | None, _images("softmax, or sigmoid after sigmoid layers.")] = None,
     init: Annotated[str | None, _images("auto, he, glorot, normal or scaled.")] = None,
@@ -43,9 +49,13 @@ def train(
     optimizer: Annotated[
         str | None, _images("adam, sgd, momentum or nesterov.", "--optimizer", "--optimiser")
     ] = None,
-    batch: Annotated[int | None, _images("rows in a step. [default: 64]", "--batch", "--batch-size")] = None,
+    batch: Annotated[
+        int | None, _images("rows in a step. [default: 64]", "--batch", "--batch-size")
+    ] = None,
     l2: Annotated[float | None, _images("the penalty on the weights.")] = None,
-    rows: Annotated[int | None, Option(min=1, help="Images only: use this many first rows.")] = None,
+    rows: Annotated[
+        int | None, Option(min=1, help="Images only: use this many first rows.")
+    ] = None,
     seed: options.Seed = 0,
     threads: Annotated[int | None, Option(min=1, help="[default: as many as help]")] = None,
     as_json: options.Json = False,
@@ -62,13 +72,17 @@ def train(
         from glassnet.cli.train_images import train_on_images
 
         settings |= options.given(context, "rate", *_FOR_IMAGES)
-        train_on_images(data, model, results, seed, **settings | ({} if hidden is None else {"hidden": hidden}))
+        train_on_images(
+            data, model, results, seed, **settings | ({} if hidden is None else {"hidden": hidden})
+        )
     else:
         from glassnet.cli.table_job import TableJob
 
         if hidden is not None:
             if len(set(hidden)) != 1:
-                raise ValueError("a table model's hidden layers have one size, as in --layers 256,256")
+                raise ValueError(
+                    "a table model's hidden layers have one size, as in --layers 256,256"
+                )
             settings |= {"width": hidden[0], "depth": len(hidden)}
         if rate is not None:
             settings["learning_rate"] = rate

@@ -73,4 +73,8 @@ def train_on_images(
     accuracy = float((net(test_x).argmax(axis=1) == test_y).mean())
     summary = f"Epochs: {epochs}, in {history.seconds:.2f} s; final loss {history.loss[-1]:.4g}"
     results.say(summary, seconds=history.seconds, loss=history.loss)
-    results.say(f"Accuracy on {len(test_y):,} {part} images: {accuracy:.2%}", accuracy=accuracy, scored_on=part)
+    results.say(
+        f"Accuracy on {len(test_y):,} {part} images: {accuracy:.2%}",
+        accuracy=accuracy,
+        scored_on=part,
+    )

@@ -53,7 +53,9 @@ def tune(
         for loss, settings in ranking[:5]
     ]
     trail = [{"loss": loss, **settings} for loss, settings in ranking]
-    results.say("The lowest cross-validated losses:\n" + "\n".join(lines), trials=trail, best=ranking[0][1])
+    results.say(
+        "The lowest cross-validated losses:\n" + "\n".join(lines), trials=trail, best=ranking[0][1]
+    )
     job.fit_score_and_save(job.estimator(**ranking[0][1]), model)
     results.say(f"Saved {model}", model=str(model))
     results.finish()

@@ -41,7 +41,10 @@ def search(
         error_score="raise",
     ).fit(x, y)
     losses = -searched.cv_results_["mean_test_score"]
-    return [(float(losses[i]), {n: candidates[i][n] for n in SPACE}) for i in np.argsort(losses, kind="stable")]
+    return [
+        (float(losses[i]), {n: candidates[i][n] for n in SPACE})
+        for i in np.argsort(losses, kind="stable")
+    ]
 
 
 def _score(estimator: Any, x: Table, y: Array) -> float:

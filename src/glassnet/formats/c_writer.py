@@ -41,7 +41,9 @@ def _header(model: Exported, prefix: str) -> Iterator[str]:
         yield from _entries("input", model.input_names)
     else:
         yield "/* A gap is NAN or a null pointer. A date is its seconds since 1970. */\n"
-        for array, names in zip(("numbers", "labels"), c_table.columns(model.encoding), strict=True):
+        for array, names in zip(
+            ("numbers", "labels"), c_table.columns(model.encoding), strict=True
+        ):
             yield f"#define {macro}_{array.upper()} {len(names)}\n"
             yield from _entries(array, names)
     yield '\n#ifdef __cplusplus\nextern "C" {\n#endif\n\n'

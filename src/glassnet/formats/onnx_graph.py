@@ -56,5 +56,3 @@ class Graph:
     def _rows(self, name: str, columns: int) -> onnx.ValueInfoProto:
         number_type = helper.np_dtype_to_tensor_dtype(self.dtype)
         return helper.make_tensor_value_info(name, number_type, ["batch", columns])
-
-

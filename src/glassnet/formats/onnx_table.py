@@ -3,10 +3,10 @@
 import numpy as np
 from onnx import TensorProto, helper
 
+from glassnet.formats.onnx_graph import Graph
 from glassnet.formats.table_front import curve_of, spellings
 from glassnet.tabular.encoding import Encoding
 from glassnet.tabular.features import Categories, Quantity
-from glassnet.formats.onnx_graph import Graph
 
 
 def encode(graph: Graph, encoding: Encoding) -> str:
@@ -43,15 +43,25 @@ def _quantity(graph: Graph, quantity: Quantity) -> list[str]:
     starts, lengths = knots, np.append(np.diff(knots), 1)
     ramps = node("Div", node("Sub", value, constant(starts)), constant(lengths))
     ramps = node("Clip", ramps, constant(0), constant(1))
-    inputs = node("Gemm", ramps, constant(np.diff(shape, axis=0, append=shape[-1:])), constant(shape[0]))
-    return [inputs, node("Cast", is_gap, to=TensorProto.DOUBLE)] if quantity.flags_gaps else [inputs]
+    inputs = node(
+        "Gemm", ramps, constant(np.diff(shape, axis=0, append=shape[-1:])), constant(shape[0])
+    )
+    return (
+        [inputs, node("Cast", is_gap, to=TensorProto.DOUBLE)] if quantity.flags_gaps else [inputs]
+    )
 
 
 def _categories(graph: Graph, categories: Categories) -> str:
     node, known = graph.node, spellings(categories)
-    table = {"keys_strings": list(known), "values_int64s": list(known.values()), "default_int64": -1}
+    table = {
+        "keys_strings": list(known),
+        "values_int64s": list(known.values()),
+        "default_int64": -1,
+    }
     code = _column(graph, node("LabelEncoder", categories.column, domain="ai.onnx.ml", **table))
     places = graph.constant(np.arange(len(categories.labels)), dtype=np.int64)
     ones = node("Cast", node("Equal", code, places), to=TensorProto.DOUBLE)
     is_new = node("Less", code, graph.constant(0, dtype=np.int64))
-    return node("Where", is_new, graph.constant(0), node("Sub", ones, graph.constant(categories.shares)))
+    return node(
+        "Where", is_new, graph.constant(0), node("Sub", ones, graph.constant(categories.shares))
+    )

@@ -4,20 +4,17 @@ import json
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from glassnet.activations import LEAK
-from glassnet.arrays import FloatType
 from glassnet.atomic import write_atomically
 from glassnet.formats import onnx_table
 from glassnet.formats.exported import Exported
-from glassnet.network import Network
 from glassnet.formats.onnx_graph import Graph
+from glassnet.network import Network
 
 
 def write(model: Exported, path: Path) -> None:

@@ -174,7 +174,12 @@ def _fit_member(
     rounds = passes // per_round
     schedule = Cosine(recipe.learning_rate, rounds * per_round, warmup=0.1 * rounds * per_round)
     optimizer = Adam(schedule, beta2=0.99, weight_decay=recipe.weight_decay)
-    options: dict[str, Any] = {"loss": task.loss, "optimizer": optimizer, "batch_size": batch, "threads": 1}
+    options: dict[str, Any] = {
+        "loss": task.loss,
+        "optimizer": optimizer,
+        "batch_size": batch,
+        "threads": 1,
+    }
 
     stream = _passes(task, kept, pass_rows, per_round, rng)
     x = task.encoding.inputs(task.rows.take(held_out))

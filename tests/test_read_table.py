@@ -202,6 +202,7 @@ def test_a_late_change_of_spelling_is_read(read):
 
 def test_decisions_are_noted(read):
     assert read(CLEAN).notes == ()
+    assert "Column 'b' has '1,360', read as 1.36." in read("a;b\n2,6;1,360\n").notes
     notes = " ".join(read("Report\n\nné;d\n1,5;31/01/2024\n;\n".encode("cp1252")).notes)
     for part in ("1252", "'Report'", "1 empty row", "day first", "decimal"):
         assert part in notes

@@ -30,6 +30,8 @@ def plain_columns(
             marks_used[index] = set(MARKS).intersection("".join(cells))
             clear = [cell for cell in cells if not COULD_BE_THOUSANDS.fullmatch(cell)]
             proven |= set(MARKS).intersection("".join(clear))
+            if "," in marks_used[index] and "," not in "".join(clear) and not decimal:
+                del marks_used[index]  # However 1,360 is read, the user should hear of it.
     mark = decimal or (proven.pop() if len(proven) == 1 else None)
     return {index for index, used in marks_used.items() if used <= {mark}}, mark
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import glassnet as gn
+from glassnet import cli
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -55,5 +56,21 @@ def python():
         )
         assert not check or result.returncode == 0, result.stdout + result.stderr
         return result
+
+    return run
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, in `tmp_path`. Returns its output, or its error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["glassnet", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        printed = capsys.readouterr().out
+        assert bool(ending.value.code) == fails, ending.value.code
+        return ending.value.code if fails else printed
 
     return run

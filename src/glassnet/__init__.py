@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from glassnet.regions.finding import TooManyRegionsError, linear_regions
     from glassnet.regions.local import local_region
     from glassnet.regions.result import Region, Regions
+    from glassnet.report import explain
     from glassnet.trace import Gradients, Trace
     from glassnet.training import schedules
     from glassnet.training.history import DivergenceError, History
@@ -51,6 +52,7 @@ __all__ = [
     "check_gradients",
     "datasets",
     "diagnose",
+    "explain",
     "export",
     "folded_regions",
     "from_sklearn",
@@ -95,6 +97,7 @@ _HOMES = {
     "check_gradients": "analysis.gradient_check",
     "diagnose": "analysis.diagnostics",
     "gradient_paths": "analysis.paths",
+    "explain": "report",
     "export": "formats",
     "from_sklearn": "formats.sklearn_reader",
     "from_torch": "formats",

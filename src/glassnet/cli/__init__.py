@@ -7,6 +7,7 @@ import typer
 
 import glassnet
 from glassnet.cli.demo import demo
+from glassnet.cli.explain import explain
 from glassnet.cli.export import export
 from glassnet.cli.predict import predict
 from glassnet.cli.regions import regions
@@ -26,6 +27,7 @@ app.command()(train)
 app.command()(predict)
 app.command()(tune)
 app.command()(regions)
+app.command()(explain)
 app.command()(export)
 
 

@@ -10,15 +10,16 @@ from glassnet.cli.output import new_figure, save_figure
 
 
 def demo(
-    out: Annotated[Path, Option("--out", "-o", help="The folder for the pictures.")] = Path(
+    out: Annotated[Path, Option("--out", "-o", help="The folder to write to.")] = Path(
         "glassnet-demo"
     ),
 ) -> None:
-    """Train on handwritten digits, and draw two networks' regions. Nothing is downloaded."""
+    """Train on handwritten digits, draw two networks' regions and write a report."""
     out.mkdir(parents=True, exist_ok=True)
     _read_digits()
     _draw_shallow_network(out / "shallow.png")
     _draw_spiral(out / "spiral.png")
+    _explain_wines(out / "report.html")
 
 
 def _read_digits() -> None:
@@ -42,6 +43,24 @@ def _draw_shallow_network(path: Path) -> None:
     gn.plot.contributions(net, box, ax=figure.subplots(1, 5))
     save_figure(figure, path, dpi=130)
     print(f"Prince's three units make {len(gn.linear_regions(net, box))} linear regions: {path}")
+
+
+def _explain_wines(path: Path) -> None:
+    import numpy as np
+    from sklearn.datasets import load_wine
+
+    from glassnet.table import Table
+
+    wines = load_wine()
+    table = Table(dict(zip(wines.feature_names, wines.data.T, strict=True)), len(wines.data))
+    cultivars, is_held_out = wines.target_names[wines.target], np.arange(len(table)) % 3 == 0
+    kept, held_out = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
+    model = gn.TableClassifier(width=24, depth=2, random_state=0).fit(
+        table.take(kept), cultivars[kept]
+    )
+    model.model_.targets[:] = ["cultivar"]
+    gn.explain(model, table.take(held_out), cultivars[held_out]).save(path)
+    print(f"A report on a model of three kinds of wine: {path}")
 
 
 def _draw_spiral(path: Path) -> None:

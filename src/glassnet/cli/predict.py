@@ -79,7 +79,9 @@ def _by_table_model(estimator: Any, data: Path, reading: dict[str, Any]) -> tupl
         model.encoding.categories, (rows.codes < 0).sum(axis=0), strict=True
     ):
         if unseen:
-            note = f"{unseen:,} rows have a rare or new {categories.column!r}, taken as the average"
+            note = (
+                f"{categories.column!r} is rare or new in {unseen:,} row(s), and taken as average"
+            )
             print(f"glassnet: {note}", file=sys.stderr)
     if not len(model.classes):
         return list(zip(model.targets, outputs.T, strict=True)), []

@@ -28,9 +28,7 @@ def regions(
     ] = None,
     features: Annotated[
         str | None,
-        Option(
-            metavar="I[,J]", help="Counted from 1, or a table's names. [default: the first two]"
-        ),
+        Option(metavar="I[,J]", help="From 1, or a table's names. [default: 1,2]"),
     ] = None,
     at: Annotated[
         str | None,
@@ -62,7 +60,7 @@ def regions(
     if is_table:
         if through or at:
             raise ValueError(
-                "a table model's other columns are held at their medians; leave out --at and --through"
+                "a table model's other columns stay at their medians; drop --at and --through"
             )
         names = features.split(",") if features else net.model_.numeric_columns[:2]
         pairs = None if bounds is None else _bounds(bounds, len(names))
@@ -124,9 +122,8 @@ def _describe(found: "Regions") -> None:
     if net.output in ("softmax", "sigmoid"):
         shares = [(k, area / domain.area) for k, area in enumerate(found.decision.areas) if area]
         for index, share in shares[:_MOST_LISTED]:
-            print(
-                f"class {found.labels[index] if found.labels else index} has {share:.2%} of the domain"
-            )
+            name = found.labels[index] if found.labels else index
+            print(f"class {name} has {share:.2%} of the domain")
     elif net.output == "identity":
         rows = zip(found.extremes.low, found.extremes.high, found.steepest.norm, strict=True)
         for index, (low, high, steepest) in enumerate(list(rows)[:_MOST_LISTED], start=1):

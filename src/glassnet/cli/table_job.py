@@ -36,10 +36,7 @@ class TableJob:
         **reading: Any,
     ) -> None:
         self.results, self.seed = results, seed
-        as_is = [f"column{n}" if n.isdecimal() else n for n in [*drop, *text]] + [*drop, *text]
-        table = read_table(path, kinds=dict.fromkeys(as_is, "text"), **reading)
-        for name in text:
-            _named(table, name)
+        table = read_table(path, kinds=dict.fromkeys([*drop, *text], "text"), **reading)
         self._file = {"columns": list(table.columns), "missing": list(reading.get("missing", ()))}
         results.say(f"{len(table):,} rows of {len(table.columns):,} columns", rows=len(table))
         results.say("\n".join(f"  {note}" for note in table.notes), notes=table.notes)
@@ -144,9 +141,8 @@ class TableJob:
         indent = len(lines[0].split(":")[0]) - 1
         for name, value in ours.items():
             style = ".2%" if name == "accuracy" else ".5g"
-            lines.append(
-                f"  {name.replace('_', ' '):<{indent}}{value:>14{style}}  {trivial[name]:>10{style}}"
-            )
+            label = name.replace("_", " ")
+            lines.append(f"  {label:<{indent}}{value:>14{style}}  {trivial[name]:>10{style}}")
         self.results.say("\n".join(lines), held_out_rows=len(y), score=ours, baseline=trivial)
 
 

@@ -72,9 +72,9 @@ def train(
         from glassnet.cli.train_images import train_on_images
 
         settings |= options.given(context, "rate", *_FOR_IMAGES)
-        train_on_images(
-            data, model, results, seed, **settings | ({} if hidden is None else {"hidden": hidden})
-        )
+        if hidden is not None:
+            settings["hidden"] = hidden
+        train_on_images(data, model, results, seed, **settings)
     else:
         from glassnet.cli.table_job import TableJob
 

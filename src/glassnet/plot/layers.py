@@ -87,11 +87,15 @@ def draw_segments(ax: Axes, segments: Array, colour: Any, width: float, **style:
     return Line2D([], [], color=colour, linewidth=max(width, 1.2), label=style.get("label"))
 
 
+def edge_width(regions: int) -> float:
+    return float(np.clip(3.6 * regions**-0.27, 0.06, 1.2))
+
+
 def draw_edges(ax: Axes, regions: Regions, by_layer: bool) -> list[Artist]:
     """The more regions, the finer the lines. Earlier layers are heavier, and on top."""
     ends, layers, _ = regions.edges
     layers = np.minimum(layers, len(_LAYER_COLOURS) - 1)
-    width = float(np.clip(3.6 * len(regions) ** -0.27, 0.06, 1.2))
+    width = edge_width(len(regions))
     handles = []
     for layer in np.unique(layers):
         colour = layer_colour(layer) if by_layer else INK

@@ -7,7 +7,7 @@ would with splits. Categories give a 1 for the row's label. Every input is centr
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -90,10 +90,25 @@ class Encoding:
         codes = (categories.codes(columns[categories.column]) for categories in self.categories)
         return self._rows(len(table), values, codes)
 
-    def typical(self) -> Rows:
-        """One row, of medians and commonest labels."""
-        values = (np.array([quantity.fill]) for quantity in self.quantities)
-        return self._rows(1, values, (np.array([c.shares.argmax()]) for c in self.categories))
+    def typical(self, count: int = 1, varied: Mapping[str, Array] | None = None) -> Rows:
+        """Rows of medians and commonest labels, but for the numeric columns in `varied`."""
+        values = ((varied or {}).get(q.column, np.full(count, q.fill)) for q in self.quantities)
+        return self._rows(
+            count, values, (np.full(count, c.shares.argmax()) for c in self.categories)
+        )
+
+    def made_up(self, rows: int) -> Table:
+        """Rows in which each column is spread about as in training, but independent of the rest."""
+        rng, columns = np.random.default_rng(0), dict[str, Column]()
+        for q in self.quantities:
+            values = rng.choice(q.knots, rows)
+            if q.part in ("value", "day"):
+                columns[q.column] = (
+                    values if q.part == "value" else (values * 86_400).astype("M8[s]")
+                )
+        for c in self.categories:
+            columns[c.column] = Text(rng.choice(len(c.labels), rows, p=c.shares), c.labels)
+        return Table(columns, rows)
 
     def _rows(self, count: int, columns: Iterator[Array], labels: Iterator[Array]) -> Rows:
         positions = np.empty((count, 3, len(self.quantities)), np.float32)

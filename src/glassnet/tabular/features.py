@@ -57,7 +57,9 @@ class Categories:
     @cached_property
     def _index(self) -> dict[str, int]:
         index = {fold(label): i for i, label in enumerate(self.labels)}
-        if set(index) <= {"true", "false", ""}:
+        if "" in index:
+            index.setdefault("na", index[""])  # A reader cannot tell it from a label in one row.
+        if set(index) <= {"na", "true", "false", ""}:
             index |= {
                 n: index[word] for n, word in [("1", "true"), ("0", "false")] if word in index
             }

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Mapping
 from numbers import Number
 from typing import Any
@@ -149,4 +150,4 @@ def label_of(value: Any) -> str:
 
 def fold(text: str) -> str:
     """The same for spellings that differ only in letter case or spaces."""
-    return " ".join(text.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()

@@ -122,7 +122,7 @@ class TableModel:
             traces = [net.trace(inputs) for net in networks]
             for output, scale in enumerate(self.scales / len(networks)):
                 gradient: Any = sum(
-                    _input_gradient(*pair, output) for pair in zip(networks, traces, strict=True)
+                    input_gradient(*pair, output) for pair in zip(networks, traces, strict=True)
                 )
                 for name, span, rate in rates:
                     slopes[name][part, output] = scale * (
@@ -146,7 +146,7 @@ class TableModel:
         return np.asarray(table[np.where(np.isnan(values), -1, piece)])
 
 
-def _input_gradient(net: Network, trace: Any, output: int) -> Any:
+def input_gradient(net: Network, trace: Any, output: int) -> Any:
     """BP2 all the way back, from a δ of 1 at one output."""
     gradient = net.weights[-1][output]
     for l, (w, _, sigma) in reversed(list(enumerate(net.layers[:-1]))):

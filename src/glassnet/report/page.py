@@ -1,0 +1,113 @@
+"""`explain`: from a model to a page."""
+
+import html
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from glassnet.atomic import write_atomically
+from glassnet.examples import as_numbers, require_finite
+from glassnet.network import Network
+from glassnet.regions.pieces import is_piecewise_linear
+from glassnet.report import figures
+from glassnet.report.sections import Findings
+from glassnet.report.subjects import NetworkSubject, Subject, TableSubject
+from glassnet.training.history import History
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    html: str
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(path, [self.html.encode(errors="replace")])
+
+    def _repr_html_(self) -> str:
+        """In a frame of its own, so that its styles and the notebook's stay apart."""
+        style = "width: 100%; height: 80vh; border: 0"
+        page = html.escape(self.html)
+        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{page}"></iframe>'
+
+    def __repr__(self) -> str:
+        return "<Report: write it with .save('report.html')>"
+
+
+def explain(
+    model: Any,
+    x: Any = None,
+    y: Any = None,
+    *,
+    history: History | None = None,
+    title: str = "Inside a model",
+) -> Report:
+    """A page about a table model, a network or a fitted MLP. A notebook shows it inline.
+
+    Args:
+        model: What to explain.
+        x: Rows to look at it on. Without them, made-up rows stand in.
+        y: Their targets, for scores.
+        history: From `train`, for a network's learning curves.
+        title: The page's heading.
+    """
+    subject: Subject
+    is_exact = True
+    if hasattr(model, "model_"):
+        subject = TableSubject(model, x)
+    else:
+        net = model
+        if not isinstance(model, Network):
+            from glassnet.formats.sklearn_reader import from_sklearn
+
+            net = from_sklearn(model)
+        subject = NetworkSubject(net, x, getattr(model, "classes_", None), history)
+        is_exact = is_piecewise_linear(net)
+    findings = Findings(subject, None if y is None else _targets(subject, x, y))
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("glassnet.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = _number
+    page = environment.get_template("report.html").render(
+        title=title,
+        subject=subject,
+        rows=len(subject.outputs),
+        has_data=x is not None,
+        is_exact=is_exact,
+        classifies=findings.classifies,
+        curves=subject.curves and figures.learning_curves(subject.curves, subject.curve_unit),
+        scores=findings.scores() if findings.is_scored else None,
+        inputs=findings.inputs(),
+        map=findings.map(has_data=x is not None),
+        layers=findings.health(),
+        explained=findings.rows(),
+    )
+    return Report(page)
+
+
+def _targets(subject: Subject, x: Any, y: Any) -> Any:
+    values, (rows, outputs) = np.asarray(y), subject.outputs.shape
+    if len(subject.classes) and values.shape == (rows, outputs):
+        values = subject.classes[values.argmax(axis=1)]
+    if (
+        x is None
+        or values.shape[:1] != (rows,)
+        or values.size != rows * (1 if len(subject.classes) else outputs)
+    ):
+        raise ValueError(
+            f"y has shape {values.shape}, which does not fit x and the model's outputs"
+        )
+    if len(subject.classes):
+        return values.ravel()
+    require_finite("y", numbers := as_numbers("y", values, np.dtype(np.float64)))
+    return numbers
+
+
+def _number(value: float, signed: bool = False) -> str:
+    style = ",.0f" if 1000 <= abs(value) < 1e12 else ".4g"
+    return format(value + 0.0, "+" * signed + style).replace("-", "−")

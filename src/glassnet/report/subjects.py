@@ -1,0 +1,225 @@
+"""Table models and plain networks, behind the few questions that a report asks."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from glassnet import examples
+from glassnet.analysis.diagnostics import Diagnosis, diagnose
+from glassnet.arrays import Array
+from glassnet.network import Network
+from glassnet.plot.layers import evaluate, on_domain
+from glassnet.regions.domains import Box, Slice
+from glassnet.tabular.encoding import Rows
+from glassnet.tabular.frames import as_table
+from glassnet.tabular.importance import permutation_importance
+from glassnet.tabular.learning import share_trained_on
+from glassnet.tabular.model import TableModel, input_gradient
+from glassnet.tabular.scores import loss_of
+
+SAMPLE = 1000
+# Regions grow as the square of the units, so larger averages are cut one network at a time.
+_MOST_UNITS_AT_ONCE = 500
+_KINDS = {"number": "numeric", "text": "of categories", "date": "of dates"}
+# About how many multiply-adds the shuffling of all the inputs may take.
+_IMPORTANCE_WORK = 3e10
+
+
+class Subject(ABC):
+    """A model, and rows to look at it on: the user's, or else made-up ones."""
+
+    description: str
+    facts: dict[str, str]
+    curves: dict[str, list[float]]
+    curve_unit: str
+    classes: Array
+    targets: list[str]
+    numbers: dict[str, Array]
+    """Each numeric input's values in the rows."""
+    typical: dict[str, float]
+    outputs: Array
+    """For the rows. With classes, a probability for each."""
+    logits: int
+    """The last layer's size, which is 1 for some models of two classes."""
+    bends_output: bool = False
+    share_trained_on: float | None = None
+
+    @abstractmethod
+    def importance(self, y: Array) -> dict[str, float]: ...
+
+    @abstractmethod
+    def cut(self, box: Box) -> list[Network]:
+        """The model as a network of the box's inputs, or as several whose outputs it averages."""
+
+    @abstractmethod
+    def sample(self, box: Box, u: Array) -> Array:
+        """The outputs at these values of the box's inputs, with the others typical."""
+
+    @abstractmethod
+    def health(self, rows: Array, y: Array) -> Diagnosis:
+        """y is class indices, or values."""
+
+    @abstractmethod
+    def local(self, row: int, output: int) -> tuple[float, dict[str, float]]:
+        """One z of one row, and its slope in each numeric input."""
+
+    def box(self, names: list[str]) -> Box:
+        """These inputs' ranges, less the outliers that would squeeze the rest into a corner."""
+        bounds = []
+        for name in names:
+            values = np.append(self.numbers[name], self.typical[name])
+            values = values[np.isfinite(values)]
+            low, high = np.quantile(values, [0.005, 0.995], method="nearest")
+            if np.ptp(values) < 1.5 * (high - low) or low == high:
+                low, high = values.min(), values.max()
+            bounds.append((low, high if high > low else low + max(1, abs(low))))
+        return Box(bounds, names)
+
+    def by_label(self, name: str) -> dict[str, Array]:
+        """The outputs for a typical row with each of a text column's commonest labels."""
+        return {}
+
+
+class TableSubject(Subject):
+    def __init__(self, estimator: Any, x: Any) -> None:
+        self.model: TableModel = estimator.model_
+        model, encoding = self.model, self.model.encoding
+        self.table = encoding.made_up(SAMPLE) if x is None else as_table(x, encoding.kinds, "text")
+        self.rows, columns = encoding.read(self.table), encoding.match(self.table)
+        self.classes, self.targets, self.outputs = (
+            model.classes,
+            model.targets,
+            model.outputs(self.rows),
+        )
+        plain = [q for q in encoding.quantities if q.part == "value"]
+        self.numbers = {q.column: q.values(columns[q.column]) for q in plain}
+        self.typical = {q.column: q.fill for q in plain}
+        self.share_trained_on = None if x is None else share_trained_on(model, self.rows)
+        curves = enumerate(model.training["curves"], start=1)
+        self.curves, self.curve_unit = {f"network {i}": curve for i, curve in curves}, "round"
+
+        self.logits = len(model.scales)
+        net, kinds = model.networks[0], list(encoding.kinds.values())
+        self.description = f"Predicts {', '.join(model.targets)} from {len(kinds):,} columns."
+        self.facts = {
+            "Model": f"The average of {len(model.networks)} ReLU networks, each {_layers(net)}",
+            "Parameters": f"{len(model.networks) * net.parameter_count:,}",
+            "Columns": ", ".join(f"{kinds.count(k):,} {_KINDS[k]}" for k in dict.fromkeys(kinds)),
+            "Left out": ", ".join(f"{name} ({why})" for name, why in encoding.left_out.items()),
+            "Training": f"{model.training['rows']:,} rows, in {model.training['seconds']:.1f} s",
+        }
+
+    def importance(self, y: Array) -> dict[str, float]:
+        work = len(self.model.encoding.kinds) * sum(n.parameter_count for n in self.model.networks)
+        rows = int(np.clip(_IMPORTANCE_WORK / max(1, work), 100, 2 * SAMPLE))
+        return permutation_importance(self.model, self.rows, y, 1, rows)
+
+    def cut(self, box: Box) -> list[Network]:
+        model, typical = self.model, self.model.encoding.typical()
+        if len(model.networks) * sum(model.networks[0].sizes[1:-1]) <= _MOST_UNITS_AT_ONCE:
+            return [model.unfold(box.names, typical)]
+        return [replace(model, networks=[net]).unfold(box.names, typical) for net in model.networks]
+
+    def sample(self, box: Box, u: Array) -> Array:
+        varied = dict(zip(box.names, u.reshape(len(u), -1).T, strict=True))
+        return self.model.outputs(self.model.encoding.typical(len(u), varied))
+
+    def health(self, rows: Array, y: Array) -> Diagnosis:
+        model, first = self.model, self.model.networks[0]
+        net = Network.from_weights(first.weights, first.biases, output=model.output)
+        if len(self.classes):
+            return diagnose(net, model.encoding.inputs(self.rows.take(rows)), y, "cross_entropy")
+        standard = (y - model.offsets) / np.where(model.scales > 0, model.scales, 1)
+        return diagnose(net, model.encoding.inputs(self.rows.take(rows)), standard)
+
+    def local(self, row: int, output: int) -> tuple[float, dict[str, float]]:
+        slopes = self.model.slopes(self.table.take(np.array([row])))
+        z = self.model.z(self.rows.take(slice(row, row + 1)))[0, output]
+        return float(z), {name: float(slope[0, output]) for name, slope in slopes.items()}
+
+    def by_label(self, name: str) -> dict[str, Array]:
+        for place, categories in enumerate(self.model.encoding.categories):
+            if categories.column == name:
+                chosen = np.argsort(-categories.shares, kind="stable")[:8]
+                rows: Rows = self.model.encoding.typical(len(chosen))
+                rows.codes[:, place] = chosen
+                labels = (categories.labels[i] or "(gap)" for i in chosen)
+                return dict(zip(labels, self.model.outputs(rows), strict=True))
+        return {}
+
+
+class NetworkSubject(Subject):
+    def __init__(self, net: Network, x: Any, classes: Any = None, history: Any = None) -> None:
+        self.net, names = net, list(map(str, getattr(x, "columns", ())))
+        if x is None:
+            x = np.random.default_rng(0).uniform(-1, 1, (SAMPLE, net.sizes[0]))
+        elif isinstance(getattr(x, "columns", None), dict):
+            x = np.column_stack(list(x.columns.values()))
+        self.x = examples.as_finite_inputs(net.architecture, x)
+        if not len(self.x):
+            raise ValueError("x has no rows; leave it out to explain the network alone")
+        names = names or [f"x{i + 1}" for i in range(net.sizes[0])]
+        self.numbers = dict(zip(names, self.x.T, strict=True))
+        self.centre = np.median(self.x[: 10 * SAMPLE], axis=0)
+        self.typical = dict(zip(names, self.centre.tolist(), strict=True))
+        self.logits = outputs = net.sizes[-1]
+        self.bends_output = net.output != "identity"
+        self.classes = np.arange(max(2, outputs) if net.output in ("softmax", "sigmoid") else 0)
+        if classes is not None:
+            self.classes = np.asarray(classes)
+        self.targets = ["class"] if len(self.classes) else [f"y{k + 1}" for k in range(outputs)]
+        self.outputs = self._outputs(self.x)
+        curves = (
+            {"training": history.loss, "validation": history.validation_loss} if history else {}
+        )
+        self.curves, self.curve_unit = {name: c for name, c in curves.items() if c}, "epoch"
+        self.description = f"A dense network of {net.sizes[0]:,} inputs and {outputs:,} outputs."
+        self.facts = {
+            "Layers": _layers(net),
+            "Activations": ", ".join([*net.activations, f"{net.output} output"]),
+            "Parameters": f"{net.parameter_count:,} of {net.dtype}",
+            "Training": f"{len(history.loss):,} epochs, in {history.seconds:.2g} s"
+            if history
+            else "Not recorded",
+        }
+
+    def _outputs(self, x: Array) -> Array:
+        return self._with_both_classes(self.net(x).astype(np.float64))
+
+    def _with_both_classes(self, outputs: Array) -> Array:
+        return np.hstack([1 - outputs, outputs]) if len(self.classes) > self.logits else outputs
+
+    def importance(self, y: Array) -> dict[str, float]:
+        rng, work = np.random.default_rng(0), len(self.numbers) * self.net.parameter_count
+        sample = rng.permutation(len(y))[: int(np.clip(_IMPORTANCE_WORK / work, 100, 2 * SAMPLE))]
+        x, y = self.x[sample], y[sample]
+        usual, rises = loss_of(self.classes, self._outputs(x), y), {}
+        for i, name in enumerate(self.numbers):
+            column = x[:, i].copy()
+            x[:, i] = rng.permutation(column)
+            rises[name] = loss_of(self.classes, self._outputs(x), y) - usual
+            x[:, i] = column
+        return dict(sorted(rises.items(), key=lambda item: -item[1]))
+
+    def cut(self, box: Box) -> list[Network]:
+        features = [list(self.numbers).index(name) for name in box.names]
+        return [on_domain(self.net, Slice.features(self.centre, features, box.bounds))]
+
+    def sample(self, box: Box, u: Array) -> Array:
+        return self._with_both_classes(evaluate(self.cut(box)[0], u))
+
+    def health(self, rows: Array, y: Array) -> Diagnosis:
+        has_logits = self.net.output in ("softmax", "sigmoid")
+        return diagnose(self.net, self.x[rows], y, "cross_entropy" if has_logits else None)
+
+    def local(self, row: int, output: int) -> tuple[float, dict[str, float]]:
+        net = self.net.copy(np.float64)
+        trace = net.trace(self.x[[row]])
+        slopes = np.ravel(input_gradient(net, trace, output)).tolist()
+        return float(trace.z[-1][0, output]), dict(zip(self.numbers, slopes, strict=True))
+
+
+def _layers(net: Network) -> str:
+    return " → ".join(f"{size:,}" for size in net.sizes)

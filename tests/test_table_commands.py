@@ -1,0 +1,169 @@
+"""`train`, `predict` and `tune` on tables. They run in this process, to spare the imports."""
+
+import csv
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from shop import shop
+
+import glassnet as gn
+
+QUICK = ["--layers", "16,16", "--epochs", "30"]
+
+
+@pytest.fixture
+def table(tmp_path):
+    x, y = shop(300)
+    frame = x.assign(price=y)
+    frame.to_csv(tmp_path / "shop.csv", index=False)
+    return frame
+
+
+def rows_of(text):
+    return list(csv.reader(io.StringIO(text)))
+
+
+def test_train_says_what_it_understood_and_predict_agrees_with_python(run, table):
+    said = run("train", "shop.csv", "-o", "m", *QUICK)
+    for part in [
+        "300 rows",
+        "price (regression)",
+        "categories (3)",
+        "left out: free text",
+        "60 held-out",
+    ]:
+        assert part in said
+    header, *rows = rows_of(run("predict", "m", "shop.csv"))
+    assert header == ["price"]
+    np.testing.assert_allclose(np.array(rows, float)[:, 0], gn.load("m").predict(table), rtol=1e-6)
+
+
+def test_the_score_is_of_rows_that_were_not_trained_on(run, tmp_path, rng):
+    pd.DataFrame(rng.normal(size=(300, 6)), columns=list("abcdey")).to_csv(
+        tmp_path / "noise.csv", index=False
+    )
+    facts = json.loads(run("train", "noise.csv", "-o", "m", "--json"))
+    assert facts["score"]["R2"] < 0.1
+    assert facts["baseline"]["RMSE"] == pytest.approx(1, abs=0.25)
+
+
+def test_options(run, table, tmp_path):
+    table.loc[:9, "area"] = -200
+    table.to_excel(tmp_path / "shop.xlsx", sheet_name="sales", index=False)
+    flags = "--sheet sales --target AREA --target price --missing -200 --drop town --json"
+    facts = json.loads(run("train", "shop.xlsx", "-o", "m", *QUICK, *flags.split()))
+    assert (facts["target"], facts["rows_without_target"]) == (["area", "price"], 10)
+    assert (facts["left_out"]["town"], facts["rows_trained_on"]) == ("as asked", 290)
+    assert np.shape(rows_of(run("predict", "m", "shop.xlsx"))) == (301, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "flags", "task"),
+    [
+        ("y", [0, 1, 2], [], "classification"),
+        ("y", [3, 4, 5], [], "regression"),
+        ("Label", [3, 4, 7], [], "classification"),
+        ("y", [3, 4, 5], ["--task", "classification"], "classification"),
+        ("y", [0, 1, 1], ["--task", "regression"], "regression"),
+    ],
+)
+def test_the_task(run, tmp_path, name, values, flags, task):
+    pd.DataFrame({"x": [1.5, 2.5, 9.5] * 20, name: values * 20}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    assert json.loads(run("train", "t.csv", "-o", "m", "--json", *flags))["task"] == task
+    predicted = np.array(rows_of(run("predict", "m", "t.csv"))[1:4], float)
+    assert predicted[:, 0] == pytest.approx(values, abs=0.2)
+
+
+def test_labels_merge_and_formulas_stay_text(run, tmp_path):
+    labels = ["=1+1", "@SUM(A1)", "-5", "Yes", " yes", "Yes"]
+    pd.DataFrame({"x": [1, 2, 3, 4, 4, 4] * 20, "+y": labels * 20}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    assert "into 4 classes" in run("train", "t.csv", "-o", "m")
+    header, *rows = rows_of(run("predict", "m", "t.csv", "--probabilities"))
+    assert header == ["'+y", "p(-5)", "p(=1+1)", "p(@SUM(A1))", "p(Yes)"]
+    assert [row[0] for row in rows[:6]] == ["'=1+1", "'@SUM(A1)", "-5", "Yes", "Yes", "Yes"]
+    assert np.array([row[1:] for row in rows], float).sum(axis=1) == pytest.approx(1)
+
+
+def test_files_with_no_header_and_with_one_row(run, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "".join(f"{i % 2 + 5},{('007', 'A1')[i % 2]},{i % 7}.5\n" for i in range(60))
+    )
+    run("train", "t.csv", "-o", "m", "--target", "1", "--text", "column2")
+    for line in ["007,1.5\n", "6,007,1.5\n"]:
+        (tmp_path / "new.csv").write_text(line)
+        assert run("predict", "m", "new.csv") == "column1\n5\n"
+
+
+def test_a_plain_network_predicts(run, tmp_path):
+    gn.Network.from_weights([np.eye(2)], [[0, 0]], output="softmax").save(tmp_path / "m")
+    (tmp_path / "t.csv").write_text("a,b\n1,2\n3,0\n")
+    assert run("predict", "m", "t.csv") == "class\n1\n0\n"
+    assert json.loads(run("predict", "m", "t.csv", "--json", "--proba"))["p(1)"][
+        0
+    ] == pytest.approx(0.7310586)
+
+
+def test_regions_and_export_take_a_table_model(run, table, tmp_path):
+    run("train", "shop.csv", "-o", "m", "--target", "town", *QUICK)
+    said = run("regions", "m", "--features", "age,area", "-o", "r.png")
+    assert "for age in [" in said and "class Ayr has" in said
+    run("export", "m", "m.c")
+    assert "numbers[0]: area" in (tmp_path / "m.h").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (
+            "train shop.csv -o old --target prize",
+            "the column 'prize' is missing; the table has 'OrderID'",
+        ),
+        ("train shop.csv -o old --target code", "too many to be classes"),
+        ("train shop.csv -o old --target sold", "regression needs numbers"),
+        ("train shop.csv -o old --target country", "two different values"),
+        ("train shop.csv -o old --optimizer sgd", "--optimizer does not apply to a table"),
+        ("train shop.csv -o shop.csv", "also an input"),
+        ("train nothing.csv -o old", "No such file"),
+        ("predict old shop.csv", "not a glassnet model"),
+    ],
+)
+def test_errors_spare_the_old_model(run, table, tmp_path, arguments, message):
+    (tmp_path / "old").write_text("old model")
+    assert message in run(*arguments.split(), fails=True)
+    assert (tmp_path / "old").read_text() == "old model"
+
+
+def test_every_shared_table_trains_untouched(run, data_folder):
+    for path in sorted((data_folder / "tables").iterdir()):
+        facts = json.loads(
+            run("train", path, "-o", "m", "--json", "--layers", "16", "--epochs", "3")
+        )
+        assert len(rows_of(run("predict", "m", path))) == facts["rows"] + 1 > 300
+
+
+def test_tuning_on_local_cores_and_on_a_cluster(run, table):
+    distributed = pytest.importorskip("distributed")
+    arguments = ["tune", "shop.csv", "-o", "m", "--trials", "4", "--folds", "2", "--json"]
+    local = json.loads(run(*arguments))
+    assert [trial["loss"] for trial in local["trials"]] == sorted(
+        t["loss"] for t in local["trials"]
+    )
+    assert local["best"].items() <= gn.load("m").get_params().items()
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        remote = json.loads(run(*arguments, "--scheduler", cluster.scheduler_address))
+        worked = client.run(lambda: "glassnet.tabular.fitting" in __import__("sys").modules)
+    assert remote["trials"] == local["trials"]
+    assert list(worked.values()) == [True, True]

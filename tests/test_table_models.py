@@ -1,0 +1,262 @@
+import datetime
+import json
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+from shop import QUICK, shop
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import glassnet as gn
+from glassnet.tabular import fitting
+
+
+@pytest.fixture(scope="module")
+def model():
+    return gn.TableRegressor(width=48, random_state=0).fit(*shop(2000))
+
+
+@pytest.mark.filterwarnings("ignore")
+@parametrize_with_checks(
+    [
+        kind(width=16, depth=1, n_networks=2, epochs=60)
+        for kind in (gn.TableClassifier, gn.TableRegressor)
+    ],
+)
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+    name = check.func.__name__
+    if "decision_function" in name or "sample_weight_equivalence" in name:
+        # There is no decision function; and with random folds, weights are repeats only on average.
+        assert not hasattr(estimator, "decision_function")
+    else:
+        check(estimator)
+
+
+def test_it_learns_from_every_kind_of_column(model):
+    assert model.score(*shop(500, seed=1)) > 0.97
+    assert model.columns_ == {
+        **dict.fromkeys(["area", "dust", "age", "noise"], "number"),
+        **{"town": "text", "garden": "text", "sold": "date"},
+    }
+    assert model.left_out_ == {
+        "OrderID": "an identifier",
+        "code": "an identifier",
+        "remarks": "free text",
+        "country": "constant",
+        "blank": "empty",
+    }
+
+
+def test_columns_are_matched_by_name(model):
+    x, _ = shop(50, seed=1)
+    changed = x[x.columns[::-1]].drop(columns=["remarks"]).assign(extra=[[1]] * 50)
+    changed = changed.drop(columns="extra").assign(extra="?").rename(columns={"area": " AREA"})
+    changed["town"] = "  " + changed["town"].str.upper()
+    assert (model.predict(changed) == model.predict(x)).all()
+    with pytest.raises(ValueError, match="the column 'dust' is missing"):
+        model.predict(x.drop(columns="dust"))
+    with pytest.raises(ValueError, match="column 'area' must hold numbers, but it has 'big'"):
+        model.predict(x.assign(area="big"))
+
+
+def test_an_unseen_category_is_about_the_average(model):
+    x, _ = shop(200, seed=1)
+    by_town = [
+        model.predict(x.assign(town=town)).mean() for town in ("Ayr", "Bath", "Cork", "Mars")
+    ]
+    assert by_town[3] == pytest.approx(np.mean(by_town[:3]), abs=3)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda x: pl.DataFrame({name: [None if pd.isna(v) else v for v in x[name]] for name in x}),
+        lambda x: x.convert_dtypes(),
+        lambda x: x.astype(object),
+        lambda x: x.astype(str),
+        lambda x: x.assign(
+            town=x.town.astype("category"), sold=x.sold.dt.tz_localize("Asia/Tokyo")
+        ),
+        lambda x: x.assign(garden=x.garden.astype(int), sold=x.sold.dt.date),
+        lambda x: x.to_numpy(),
+        lambda x: x.to_numpy().tolist(),
+    ],
+)
+def test_other_forms_of_the_same_table(model, convert):
+    x, _ = shop(100, seed=1)
+    assert (model.predict(convert(x)) == model.predict(x)).all()
+
+
+def test_a_numeric_column_is_never_taken_for_categories():
+    x, y = shop(100)
+    with pytest.raises(ValueError, match="'area' is mostly numbers, but it also has 'unknown'"):
+        gn.TableRegressor(**QUICK).fit(x.assign(area=["unknown", *x.area[1:]]), y)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_numbers_of_any_scale(scale):
+    x, y = gn.datasets.peaks(500)
+    x, y = x.astype(float), y.astype(float)
+    plain, scaled = (gn.TableRegressor(**QUICK).fit(s * x, s * y) for s in (1, scale))
+    np.testing.assert_allclose(scaled.predict(scale * x) / scale, plain.predict(x), atol=0.05)
+
+
+def test_slopes_are_the_predictions_own(model):
+    x, _ = shop(300, seed=1)
+    slopes, exact = model.slopes(x), model.network()
+    assert np.nanmedian(slopes["area"]) == pytest.approx(0.5, rel=0.15)
+    assert (np.isnan(slopes["age"]) == x.age.isna()).all()
+    for row in x.dropna(subset="age").index[:10]:
+        values, net = x.loc[row, list(slopes)].to_numpy(float), model.network(at=x.loc[[row]])
+        assert net(values).item() == pytest.approx(model.predict(x.loc[[row]]).item(), abs=1e-3)
+        above = gn.local_region(net, values * (1 + 1e-12)).slope[0]
+        assert above == pytest.approx([s[row] for s in slopes.values()], rel=1e-3, abs=1e-6)
+    assert exact.sizes[0] == 4
+
+
+def test_regions_over_two_columns_in_their_own_units(model):
+    x, _ = shop(1, seed=2)
+    found = model.regions("area", "dust", at=x)
+    assert (found.domain.names, found.labels) == (["area", "dust"], ["price"])
+    assert found.areas.sum() == pytest.approx(found.domain.area)
+    u = np.random.default_rng(0).uniform(*found.domain.bounds.T, (200, 2))
+    at = found.locate(u)
+    expected = model.predict(x.loc[[0] * 200].assign(area=u[:, 0], dust=u[:, 1]))
+    np.testing.assert_allclose(
+        (found.slopes[at, 0] * u).sum(1) + found.offsets[at, 0], expected, atol=1e-3
+    )
+    with pytest.raises(ValueError, match="'town' is not one of the numeric columns"):
+        model.regions("area", "town")
+
+
+def test_importances(model):
+    importances = model.importances(*shop(500, seed=1))
+    assert (next(iter(importances)), list(importances)[-1]) == ("area", "noise")
+    assert abs(importances["noise"]) < 0.01
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_saving_and_loading(tmp_path, classes):
+    x, y = shop(300)
+    if classes:
+        y = np.array([True, False] if classes == 2 else ["é", "b", "c"])[
+            pd.qcut(y, classes, labels=False)
+        ]
+    model = (gn.TableClassifier if classes else gn.TableRegressor)(**QUICK).fit(x, y)
+    model.save(tmp_path / "model")
+    for loaded in (gn.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
+        assert (loaded.left_out_, loaded.predict(x).dtype) == (
+            model.left_out_,
+            model.predict(x).dtype,
+        )
+        for method in ["predict", "predict_proba"][: 1 + bool(classes)]:
+            assert (getattr(loaded, method)(x) == getattr(model, method)(x)).all()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda table: table.pop("scales"),
+        lambda table: table["quantities"].pop(),
+        lambda table: table["quantities"][0]["knots"].reverse(),
+        lambda table: table["categories"][0].update(shares="x"),
+        lambda table: table["settings"].update(colour=1),
+    ],
+)
+def test_a_damaged_table_model(model, tmp_path, damage):
+    model.save(path := tmp_path / "model")
+    with safe_open(path, "numpy") as file:
+        description = json.loads(file.metadata()["glassnet"])
+    damage(description["table"])
+    save_file(load_file(path), path, {"glassnet": json.dumps(description)})
+    with pytest.raises(gn.ModelFileError, match="damaged"):
+        gn.load(path)
+
+
+def test_threads_change_nothing_and_several_targets_work():
+    x, y = shop(400)
+    both = pd.DataFrame({"price": y, "tiny": -1e-6 * x.area})
+    one, three = (
+        gn.TableRegressor(width=32, random_state=0, threads=n).fit(x, both) for n in (1, 3)
+    )
+    assert (one.predict(x) == three.predict(x)).all()
+    assert one.score(x, both) > 0.95
+    assert one.slopes(x)["area"].shape == (400, 2)
+
+
+def test_rows_with_no_weight_play_no_part():
+    (x, y), (other, _) = shop(300), shop(100, seed=1)
+    weighted = gn.TableRegressor(**QUICK)
+    weighted.fit(
+        pd.concat([x, other.assign(area=1e9, town="Mars")]),
+        [*y, *[1e9] * 100],
+        [1] * 300 + [0] * 100,
+    )
+    assert (
+        weighted.predict(x) == gn.TableRegressor(**QUICK).fit(x, y, np.ones(300)).predict(x)
+    ).all()
+
+
+def test_probabilities_are_calibrated_and_follow_class_weights(rng):
+    x = rng.normal(size=(6000, 3))
+    chance = 1 / (1 + np.exp(1 - 2 * x[:, 0]))
+    y = rng.random(6000) < chance
+    for weight in (1, 4):
+        model = gn.TableClassifier(width=32, class_weight={False: 1, True: weight}, random_state=0)
+        expected = weight * chance / (weight * chance + 1 - chance)
+        assert np.abs(model.fit(x, y).predict_proba(x)[:, 1] - expected).mean() < 0.025
+
+
+def test_a_network_never_trains_on_its_own_held_out_rows(rng):
+    x, y = rng.normal(size=(400, 5)), rng.normal(size=400)
+    model = gn.TableRegressor(sparsity=0, random_state=0).fit(x, y)
+    assert min(map(min, model.model_.training["curves"])) > 0.25  # Half the variance is 0.5.
+    assert cross_val_score(gn.TableRegressor(**QUICK), pd.DataFrame(x), y, cv=2).mean() < 0.05
+
+
+def test_a_large_table_is_encoded_a_part_at_a_time(rng, monkeypatch):
+    monkeypatch.setattr(fitting, "MOST_INPUTS_AT_ONCE", 1 << 19)
+    x = rng.normal(size=(100_000, 10))
+    y, model = np.abs(x[:, 0]) + x[:, 1], gn.TableRegressor(width=16, n_networks=1, epochs=2)
+    model.fit(x[:50], y[:50])
+    tracemalloc.start()
+    model.fit(x, y)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 8 * x.nbytes  # Encoded whole, it would be 20 times the table.
+    assert model.score(x, y) > 0.99
+
+
+def test_odd_little_tables():
+    assert gn.TableRegressor().fit([[1], [1]], [3, 5]).predict([[7]]) == pytest.approx(4, abs=0.2)
+    assert gn.TableRegressor().fit([[1], [2]], [3, 3]).predict([[7]]) == 3
+    times = [[datetime.time(8, 30)], [datetime.time(20)]]
+    assert gn.TableClassifier().fit(times, ["am", "pm"]).predict(times).tolist() == ["am", "pm"]
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "message"),
+    [
+        ([[1], [2], [3]], ["a", None, "b"], "missing in 1 rows, first in row 1"),
+        ([[1], [2]], ["a", "a"], "1 class"),
+        ([[1], [2]], ["a"], "each row needs a target"),
+        (np.zeros((2, 10_001)), [0, 1], "the limit is 10,000"),
+        (np.zeros((5000, 1)), np.arange(5000) // 2, "2 to 2,000"),
+        (
+            np.char.add("c", (np.arange(240_000) // 2).astype(str))[:, None],
+            [0, 1] * 120_000,
+            "limit is 100,000",
+        ),
+    ],
+)
+def test_errors(x, y, message):
+    with pytest.raises(ValueError, match=message):
+        gn.TableClassifier().fit(x, y)

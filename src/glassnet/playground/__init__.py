@@ -1,0 +1,1 @@
+"""`glassnet play`: a page in the browser, with the real engine behind it."""

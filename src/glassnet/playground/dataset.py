@@ -1,0 +1,70 @@
+"""The points on the page, wherever they came from."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+import glassnet as gn
+from glassnet.arrays import Array
+from glassnet.playground.units import Units
+
+_MARGIN = 0.06
+
+
+@dataclass(frozen=True)
+class Dataset:
+    x: Array
+    y: Array
+    """Values, or class indices. Like x, they are in the units in which the network trains."""
+    bounds: Array
+    """(inputs, 2): the part of the input space that is drawn."""
+    target_bounds: Array
+    input_names: list[str]
+    target_name: str = "y"
+    classes: list[str] = field(default_factory=list)
+    """Their names. There are none in a regression."""
+    units: Units | None = None
+    """Set where the user's units differ from the network's."""
+    notes: list[str] = field(default_factory=list)
+    knobs: tuple[str, ...] = ()
+    """The settings that have an effect on these data."""
+    imports: tuple[str, ...] = ()
+    code: tuple[str, ...] = ()
+    """Python that sets x and y, and `data` if there are units."""
+
+    @property
+    def inputs(self) -> int:
+        return len(self.input_names)
+
+    def training_rows(self, held_out: float) -> int:
+        """How many of the first rows are trained on."""
+        return max(1, round(len(self.x) * (1 - held_out * ("held_out" in self.knobs))))
+
+    def last_layer(self) -> tuple[int, str]:
+        """The outputs, and their activation, that a new network gets."""
+        if len(self.classes) > 2:
+            return len(self.classes), "softmax"
+        return 1, "sigmoid" if self.classes else "identity"
+
+    def suits(self, net: gn.Network) -> bool:
+        outputs = net.sizes[-1]
+        has_output_for_each_class = outputs == len(self.classes)
+        return net.sizes[0] == self.inputs and (
+            has_output_for_each_class or (outputs, net.output) == (1, self.last_layer()[1])
+        )
+
+
+def target_range(x: Array, y: Array) -> Array:
+    """An axis needs a margin, but a colour scale should end where the values do."""
+    return bounds_around(y, _MARGIN if x.shape[1] == 1 else 0)
+
+
+def bounds_around(values: Array, share: float = _MARGIN) -> Array:
+    """The range of each column, with this share of it added at each end."""
+    low, high = values.min(axis=0), values.max(axis=0)
+    margin = share * (high - low)
+    return np.stack([low - margin, high + margin], axis=-1).astype(np.float64)
+
+
+def symbols(inputs: int) -> list[str]:
+    return ["x"] if inputs == 1 else ["x₁", "x₂"]

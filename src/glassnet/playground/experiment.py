@@ -1,0 +1,96 @@
+"""What the settings and the user's files add up to: some data, and a network to start from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import glassnet as gn
+from glassnet.checks import look_up
+from glassnet.playground.dataset import Dataset
+from glassnet.playground.notebooks import NOTEBOOKS
+from glassnet.playground.run import Run
+from glassnet.playground.settings import Settings
+from glassnet.playground.toys import TOYS, toy_data, usual_noise
+from glassnet.playground.uploads import OpenModel, OpenTable
+
+BUILT_IN = TOYS | {name: notebook.title for name, notebook in NOTEBOOKS.items()}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Each change gives a new one, so a change that is refused leaves the old one whole."""
+
+    settings: Settings
+    table: OpenTable | None = None
+    model: OpenModel | None = None
+
+    @cached_property
+    def data(self) -> Dataset:
+        name = self.settings.data
+        if name == "table" and self.table is not None:
+            return self.table.data(self.settings.data_seed)
+        look_up("data", name, BUILT_IN)
+        return NOTEBOOKS[name].data() if name in NOTEBOOKS else toy_data(self.settings)
+
+    def changed(self, changes: dict[str, Any]) -> "Experiment":
+        """With these settings, and any others that follow from them."""
+        before = self.settings
+        settings = before.changed(**changes)
+        if "data" in changes and "noise" not in changes and settings.data in TOYS:
+            settings = settings.changed(noise=usual_noise(settings.data))
+        if "start" not in changes:
+            redrawn = {"layers", "seed"} | ({"activation"} if before.start == "file" else set())
+            if redrawn & changes.keys():
+                settings = settings.changed(start="random")
+            elif "data" in changes and settings.data in NOTEBOOKS:
+                activation = changes.get("activation", "relu")
+                settings = settings.changed(start="notebook", activation=activation)
+        if settings.start == "notebook" and settings.data in NOTEBOOKS:
+            settings = settings.changed(layers=[len(NOTEBOOKS[settings.data].theta)])
+        elif settings.start == "notebook" and before.start == "notebook":
+            # Three units are too few for the other data.
+            settings = settings.changed(start="random", layers=Settings().layers)
+        after = replace(self, settings=settings)
+        if after._can_start():
+            return after
+        return replace(after, settings=settings.changed(start="random"))
+
+    def with_table(self, table: OpenTable) -> "Experiment":
+        return replace(self, table=table).changed({"data": "table"})
+
+    def with_model(self, model: OpenModel) -> "Experiment":
+        """On the present data if it suits them, and otherwise on a toy set that it does suit."""
+        net = model.net
+        shape = {"start": "file", "layers": net.sizes[1:-1]}
+        shape |= {"activation": net.activations[0]} if net.activations else {}
+        classes = max(2, net.sizes[-1])
+        for choice in [{}, *({"data": name, "classes": classes} for name in TOYS)]:
+            candidate = Experiment(self.settings.changed(**shape, **choice), self.table, model)
+            if candidate.data.suits(net):
+                return candidate
+        raise ValueError(
+            f"{model.name} has sizes {net.sizes} and a {net.output} output, which suit none of the "
+            "playground's data. It needs one identity output for values; or two inputs, and one "
+            "sigmoid or an output for each class"
+        )
+
+    def start(self) -> Run:
+        return Run(self.data, self.settings, *self._network())
+
+    def _can_start(self) -> bool:
+        if self.settings.start == "file":
+            return self.model is not None and self.data.suits(self.model.net)
+        return self.settings.start == "random" or self.settings.data in NOTEBOOKS
+
+    def _network(self) -> tuple[gn.Network, list[str]]:
+        """The first weights, and the Python that makes them."""
+        settings, activation, seed = self.settings, self.settings.activation, self.settings.seed
+        if settings.start == "file" and self.model is not None:
+            return self.model.network(self.data)
+        if settings.start == "notebook":
+            notebook = NOTEBOOKS[settings.data]
+            return notebook.network(activation), notebook.network_code(activation)
+        outputs, output = self.data.last_layer()
+        sizes = [self.data.inputs, *settings.layers, outputs]
+        code = f"net = gn.Network({sizes}, {activation=}, {output=}, {seed=})"
+        return gn.Network(sizes, activation, output, seed=seed), [code]

@@ -1,0 +1,63 @@
+"""The Python that repeats a run, written down as the run goes."""
+
+from dataclasses import dataclass
+
+from glassnet.playground.dataset import Dataset
+
+
+@dataclass
+class _Training:
+    options: str
+    epochs: int
+
+    def __str__(self) -> str:
+        return f"gn.train(net, x, y, optimizer=optimizer, epochs={self.epochs}, {self.options})"
+
+
+@dataclass
+class _Assignment:
+    name: str
+    value: str
+
+    def __str__(self) -> str:
+        return f"{self.name} = {self.value}"
+
+
+class Script:
+    """The user's own names enter only as `repr` gives them, so they stay text."""
+
+    def __init__(self, data: Dataset, training_rows: int, network_code: list[str]) -> None:
+        self._data = data
+        self._opening = [*data.code]
+        if training_rows < len(data.x):
+            kept = f"[:{training_rows}]"
+            self._opening.append(f"x, y = x{kept}, y{kept}  # The rest are held out.")
+        self._opening += network_code
+        self._steps: list[_Training | _Assignment] = []
+
+    def assign(self, name: str, value: str) -> None:
+        """A slider sets one weight many times over, and only the last time counts."""
+        match self._steps[-1:]:
+            case [_Assignment() as last] if last.name == name:
+                last.value = value
+            case _:
+                self._steps.append(_Assignment(name, value))
+
+    def train(self, epochs: int, options: dict[str, object]) -> None:
+        """With one optimiser, two calls equal one call of their epochs together."""
+        spelt = ", ".join(f"{name}={value!r}" for name, value in options.items())
+        match self._steps[-1:]:
+            case [_Training() as last] if last.options == spelt:
+                last.epochs += epochs
+            case _ if epochs:
+                self._steps.append(_Training(spelt, epochs))
+
+    def __str__(self) -> str:
+        model = "net" if self._data.units is None else "data.units.raw_network(net)"
+        paragraphs = [
+            ["import glassnet as gn", *self._data.imports],
+            self._opening,
+            [str(step) for step in self._steps],
+            [f'{model}.save("repeated.safetensors")'],
+        ]
+        return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"

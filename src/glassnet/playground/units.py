@@ -1,0 +1,53 @@
+"""Between the user's units, and the standard ones in which a network trains well."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import glassnet as gn
+from glassnet.arrays import Array
+
+
+@dataclass(frozen=True)
+class Scale:
+    """raw = centre + spread × standard"""
+
+    centre: Array
+    spread: Array
+
+    @classmethod
+    def of(cls, raw: Array) -> "Scale":
+        return cls(raw.mean(axis=0), raw.std(axis=0))
+
+    @classmethod
+    def none(cls, columns: int) -> "Scale":
+        return cls(np.zeros(columns), np.ones(columns))
+
+    def raw(self, standard: Array) -> Array:
+        return np.asarray(self.centre + self.spread * standard)
+
+    def standard(self, raw: Array) -> Array:
+        return np.asarray((raw - self.centre) / self.spread)
+
+    def inverse(self) -> "Scale":
+        return Scale(-self.centre / self.spread, 1 / self.spread)
+
+
+@dataclass(frozen=True)
+class Units:
+    inputs: Scale
+    target: Scale
+
+    def raw_network(self, net: gn.Network) -> gn.Network:
+        """The same function in raw units. It is float64, which a column such as a year needs."""
+        raw = net.copy(np.float64)
+        raw.weights[0][...] /= self.inputs.spread
+        raw.biases[0][...] -= raw.weights[0] @ self.inputs.centre
+        raw.weights[-1][...] *= self.target.spread
+        raw.biases[-1] = self.target.raw(raw.biases[-1])
+        return raw
+
+    def standard_network(self, raw: gn.Network) -> gn.Network:
+        """Undoes `raw_network`."""
+        inverse = Units(self.inputs.inverse(), self.target.inverse())
+        return inverse.raw_network(raw).copy(np.float32)

@@ -1,0 +1,108 @@
+"""The user's own files: a table to learn from, and a model to start from."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+import glassnet as gn
+from glassnet.formats.tables import read_table
+from glassnet.playground.columns import describe_columns, from_columns
+from glassnet.playground.dataset import Dataset
+from glassnet.playground.limits import MAX_CLASSES, MAX_UPLOAD_BYTES, TOO_LARGE
+from glassnet.playground.messages import Choose, Upload
+from glassnet.table import Table
+
+Contents = TypeVar("Contents")
+
+
+@dataclass(frozen=True)
+class OpenTable:
+    name: str
+    table: Table
+    columns: list[dict[str, Any]]
+    choice: Choose
+
+    @classmethod
+    def of(cls, upload: Upload) -> "OpenTable":
+        table = _read(upload, read_table)
+        columns = describe_columns(table)
+        return cls(upload.name, table, columns, _first_choice(upload.name, columns))
+
+    def data(self, seed: int) -> Dataset:
+        inputs, target, as_classes = self.choice.inputs, self.choice.target, self.choice.as_classes
+        return replace(
+            from_columns(self.table, inputs, target, as_classes=as_classes, seed=seed),
+            imports=(
+                "from glassnet.formats.tables import read_table",
+                "from glassnet.playground.columns import from_columns",
+            ),
+            code=(
+                f"table = read_table({self.name!r})",
+                f"data = from_columns(table, {inputs!r}, {target!r}, {as_classes=}, {seed=})",
+                "x, y = data.x, data.y",
+            ),
+        )
+
+
+@dataclass(frozen=True)
+class OpenModel:
+    name: str
+    net: gn.Network
+
+    @classmethod
+    def of(cls, upload: Upload) -> "OpenModel":
+        net = _read(upload, gn.load)
+        if not isinstance(net, gn.Network):
+            raise ValueError(f"{upload.name} is not a plain network, which the playground needs")
+        if net.sizes[0] > 2 or net.sizes[-1] > MAX_CLASSES:
+            raise ValueError(
+                f"{upload.name} has {net.sizes[0]:,} inputs and {net.sizes[-1]:,} outputs; the "
+                f"playground draws networks of 1 or 2 inputs and up to {MAX_CLASSES} outputs"
+            )
+        return cls(upload.name, net)
+
+    def network(self, data: Dataset) -> tuple[gn.Network, list[str]]:
+        """A copy to train on these data, and the Python that makes it."""
+        loaded = f"gn.load({self.name!r})"
+        if data.units is None:
+            return self.net.copy(np.float32), [f'net = {loaded}.copy("float32")']
+        code = f"net = data.units.standard_network({loaded})"
+        return data.units.standard_network(self.net), [code]
+
+
+def _read(upload: Upload, reader: Callable[[Path], Contents]) -> Contents:
+    if len(upload.content) > MAX_UPLOAD_BYTES:
+        raise ValueError(f"{upload.name} is too large: {TOO_LARGE}")
+    # Readers go by the ending. Nothing else of the user's name reaches the file system.
+    ending = "".join(re.findall(r"(?:\.[A-Za-z0-9]{1,12}){1,2}\Z", upload.name))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"upload{ending}")
+        path.write_bytes(upload.content)
+        try:
+            return reader(path)
+        except ValueError as error:
+            named = re.sub(
+                f"{re.escape(str(path))}|{re.escape(path.name)}", lambda _: upload.name, str(error)
+            )
+            raise ValueError(named) from None
+
+
+def _first_choice(name: str, columns: list[dict[str, Any]]) -> Choose:
+    """The last column that can be a target, and the first others that hold numbers."""
+    varied = [column for column in columns if column["distinct"] > 1]
+    # Three columns that are each over two thirds full must share some rows.
+    full = [column for column in varied if column["filled"] > 2 / 3]
+    if sum(column["is_number"] for column in full) >= 2:
+        varied = full
+    for target in reversed(varied):
+        inputs = [c["name"] for c in varied if c["is_number"] and c is not target][:2]
+        can_be_classes = len(inputs) == 2 and target["distinct"] <= MAX_CLASSES
+        if inputs and (target["is_number"] or can_be_classes):
+            as_classes = can_be_classes and (not target["is_number"] or target["distinct"] == 2)
+            return Choose(ask="choose", inputs=inputs, target=target["name"], as_classes=as_classes)
+    raise ValueError(f"{name} needs at least two columns of numbers that vary from row to row")

@@ -1,0 +1,23 @@
+// Numbers and names as people read them.
+
+export function figure(value, digits = 3) {
+  if (!Number.isFinite(value)) return "overflow";
+  const rounded = Number(value.toPrecision(digits));
+  const size = Math.abs(rounded);
+  const isPlain = size === 0 || (size >= 1e-4 && size < 10 ** Math.max(6, digits));
+  return (isPlain ? String(rounded) : rounded.toExponential()).replaceAll("-", "−");
+}
+
+export const count = (value) => value.toLocaleString("en");
+
+export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+const NAMES = { relu: "ReLU", leaky_relu: "leaky ReLU", gelu: "GELU", silu: "SiLU", cross_entropy: "cross-entropy" };
+
+export const spoken = (name) => NAMES[name] ?? name.replaceAll("_", " ");
+
+// The page counts from 1, as the books do.
+export function unitName({ layer, unit }, sizes) {
+  if (layer < sizes.length - 2) return `Layer ${layer + 1}, unit ${unit + 1}`;
+  return sizes.at(-1) === 1 ? "Output" : `Output ${unit + 1}`;
+}

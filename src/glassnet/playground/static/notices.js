@@ -1,0 +1,24 @@
+// Messages under the bar at the top.
+
+import { byId } from "./dom.js";
+
+const COMPILING =
+  "Working. The first use compiles the engine for your processor: about 6 s for training " +
+  "and 10 s for the exact regions. Later starts are quick.";
+
+export function notify(text, isError = false) {
+  byId("notice-text").textContent = text;
+  byId("notice").classList.toggle("error", isError);
+  byId("notice").hidden = false;
+}
+
+export function dismiss() {
+  byId("notice").hidden = true;
+}
+
+export function showWaiting(isWaiting) {
+  if (isWaiting) byId("waiting").textContent = COMPILING;
+  byId("waiting").hidden = !isWaiting;
+}
+
+byId("dismiss").onclick = dismiss;

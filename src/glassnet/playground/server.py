@@ -1,0 +1,95 @@
+"""The web server: the page's files, and one WebSocket for each tab."""
+
+import errno
+import socket
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.routing import Mount, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+from starlette.status import WS_1008_POLICY_VIOLATION, WS_1013_TRY_AGAIN_LATER
+from starlette.websockets import WebSocket, WebSocketDisconnect
+from threadpoolctl import threadpool_limits
+
+from glassnet.playground import limits
+from glassnet.playground.guard import SameOriginOnly
+from glassnet.playground.tab import Tab
+
+LOOPBACK = "127.0.0.1"
+
+
+class Playground:
+    """Listens from the moment it is made, so its address can be opened before `serve`."""
+
+    def __init__(self, port: int = 0) -> None:
+        try:
+            self._listener = socket.create_server((LOOPBACK, port))
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+            raise ValueError(
+                f"port {port} is taken; choose another, or leave out --port to get a free one"
+            ) from None
+        self.address = f"http://{LOOPBACK}:{self._listener.getsockname()[1]}/"
+        self.tabs: set[Tab] = set()
+        app = Starlette(
+            routes=[
+                WebSocketRoute("/engine", self._attend),
+                Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+            ],
+            middleware=[
+                Middleware(TrustedHostMiddleware, allowed_hosts=[LOOPBACK, "localhost"]),
+                Middleware(SameOriginOnly),
+            ],
+        )
+        config = uvicorn.Config(
+            app,
+            ws="websockets-sansio",
+            ws_max_size=limits.MAX_MESSAGE_BYTES,
+            ws_per_message_deflate=False,  # Over loopback it would only cost time.
+            lifespan="off",
+            log_level="warning",
+        )
+        self._server = uvicorn.Server(config)
+
+    def serve(self) -> None:
+        """Until Ctrl-C or `stop`."""
+        # NumPy's idle threads would spin on the cores that the browser needs.
+        with self._listener, threadpool_limits(1, user_api="blas"):
+            self._server.run([self._listener])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+    async def _attend(self, connection: WebSocket) -> None:
+        await connection.accept()
+        if len(self.tabs) >= limits.MAX_TABS:
+            reason = f"The playground serves up to {limits.MAX_TABS} tabs at once. Close one first."
+            await connection.close(WS_1013_TRY_AGAIN_LATER, reason)
+            return
+        self.tabs.add(tab := Tab())
+        try:
+            with suppress(WebSocketDisconnect):
+                await _converse(connection, tab)
+        finally:
+            self.tabs.remove(tab)
+
+
+async def _converse(connection: WebSocket, tab: Tab) -> None:
+    most, seconds = limits.MAX_MESSAGES, limits.MESSAGE_WINDOW_SECONDS
+    arrivals: deque[float] = deque(maxlen=most + 1)
+    while (message := await connection.receive())["type"] == "websocket.receive":
+        arrivals.append(time.monotonic())
+        if len(arrivals) > most and arrivals[-1] - arrivals[0] < seconds:
+            reason = f"This tab sent more than {most:,} messages in {seconds:g} seconds."
+            await connection.close(WS_1008_POLICY_VIOLATION, reason)
+            return
+        text = message.get("text") or message.get("bytes") or ""
+        await connection.send_bytes(await run_in_threadpool(tab.answer, text))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import llvmlite.binding
 
-from benchmarks import estimators, prediction, regions, tables, training
+from benchmarks import estimators, playground, prediction, regions, tables, training
 from glassnet.kernels import target
 from glassnet.kernels.team import available_threads
 
@@ -16,6 +16,7 @@ PARTS = {
     "regions": lambda options: regions.exact_regions(),
     "mlp": lambda options: estimators.mlps(),
     "tables": lambda options: tables.table_models(),
+    "play": lambda options: playground.frame_rate(),
     "scaling": lambda options: training.scaling(),
 }
 PACKAGES = [

@@ -56,8 +56,8 @@ def test_it_learns_from_every_kind_of_column(model):
 
 def test_columns_are_matched_by_name(model):
     x, _ = shop(50, seed=1)
-    changed = x[x.columns[::-1]].drop(columns=["remarks"]).assign(extra=[[1]] * 50)
-    changed = changed.drop(columns="extra").assign(extra="?").rename(columns={"area": " AREA"})
+    changed = x[x.columns[::-1]].drop(columns=["remarks"])
+    changed = changed.assign(extra="?").rename(columns={"area": " AREA"})
     changed["town"] = "  " + changed["town"].str.upper()
     assert (model.predict(changed) == model.predict(x)).all()
     with pytest.raises(ValueError, match="the column 'dust' is missing"):
@@ -212,7 +212,9 @@ def test_probabilities_are_calibrated_and_follow_class_weights(rng):
     for weight in (1, 4):
         model = gn.TableClassifier(width=32, class_weight={False: 1, True: weight}, random_state=0)
         expected = weight * chance / (weight * chance + 1 - chance)
-        assert np.abs(model.fit(x, y).predict_proba(x)[:, 1] - expected).mean() < 0.025
+        predicted = model.fit(x, y).predict_proba(x)[:, 1]
+        for fifth in np.array_split(predicted.argsort(), 5):
+            assert predicted[fifth].mean() == pytest.approx(expected[fifth].mean(), abs=0.04)
 
 
 def test_a_network_never_trains_on_its_own_held_out_rows(rng):

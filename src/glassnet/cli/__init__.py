@@ -9,6 +9,7 @@ import glassnet
 from glassnet.cli.demo import demo
 from glassnet.cli.explain import explain
 from glassnet.cli.export import export
+from glassnet.cli.play import play
 from glassnet.cli.predict import predict
 from glassnet.cli.regions import regions
 from glassnet.cli.train import train
@@ -29,6 +30,7 @@ app.command()(tune)
 app.command()(regions)
 app.command()(explain)
 app.command()(export)
+app.command()(play)
 
 
 def _show_version(wanted: bool) -> None:

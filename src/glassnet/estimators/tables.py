@@ -132,7 +132,13 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _table(self, X: Any) -> Table:
         encoding = self._model.encoding
         # Columns that are not used may hold anything.
-        return as_table(X, encoding.kinds, others="text")
+        table = as_table(X, encoding.kinds, others="text")
+        if not table.has_names and len(table.columns) != self.n_features_in_:
+            raise ValueError(
+                f"X has {len(table.columns)} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. With no names, they are matched by place."
+            )
+        return table
 
     def _rows(self, X: Any) -> Rows:
         return self._model.encoding.read(self._table(X))

@@ -13,7 +13,6 @@ from glassnet.network import Network
 from glassnet.plot.layers import evaluate, on_domain
 from glassnet.regions.domains import Box, Slice
 from glassnet.tabular.encoding import Rows
-from glassnet.tabular.frames import as_table
 from glassnet.tabular.importance import permutation_importance
 from glassnet.tabular.learning import share_trained_on
 from glassnet.tabular.model import TableModel, input_gradient
@@ -86,7 +85,7 @@ class TableSubject(Subject):
     def __init__(self, estimator: Any, x: Any) -> None:
         self.model: TableModel = estimator.model_
         model, encoding = self.model, self.model.encoding
-        self.table = encoding.made_up(SAMPLE) if x is None else as_table(x, encoding.kinds, "text")
+        self.table = encoding.made_up(SAMPLE) if x is None else estimator._table(x)
         self.rows, columns = encoding.read(self.table), encoding.match(self.table)
         self.classes, self.targets, self.outputs = (
             model.classes,

@@ -76,11 +76,6 @@ class Encoding:
     def match(self, table: Table) -> dict[str, Column]:
         """The columns that are used: by name, whatever its case and spaces, or else by place."""
         if not table.has_names:
-            if len(table.columns) != len(self.columns):
-                raise ValueError(
-                    f"X has {len(table.columns)} features, but the model is expecting "
-                    f"{len(self.columns)} features as input, since its columns have no names"
-                )
             return dict(zip(self.columns, table.columns.values(), strict=True))
         return {name: table.columns[find_column(table, name)] for name in self.kinds}
 

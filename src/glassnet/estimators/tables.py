@@ -136,7 +136,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         if not table.has_names and len(table.columns) != self.n_features_in_:
             raise ValueError(
                 f"X has {len(table.columns)} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input. With no names, they are matched by place."
+                f"{self.n_features_in_} features as input; unnamed ones are matched by place"
             )
         return table
 

@@ -27,7 +27,7 @@ ROUNDS = 40
 """A network is scored, averaged and thinned this many times."""
 FOLDS = 8
 BATCH = 128
-EXAMPLES = 450_000
+EXAMPLES = 350_000
 STRENGTHS = (0.2, 1.7)
 MOST_VALIDATION_ROWS = 10_000
 # A larger table is never held as inputs whole: each pass encodes its own rows.

@@ -1,0 +1,110 @@
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from browser import chromium, open_page  # noqa: F401
+from shop import QUICK, shop
+from sklearn.metrics import confusion_matrix
+
+import glassnet as gn
+
+HOSTILE = '<img src=x onerror="alert(1)">$\\x$ 家'
+
+
+def words(report):
+    text = re.sub(r"<style>.*</style>|<[^>]*>", " ", report.html, flags=re.DOTALL)
+    return " ".join(html.unescape(text).split())
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    x, y = shop(600)
+    x, y = (
+        x.rename(columns={"area": HOSTILE}),
+        np.array(["low", "</td><b>", "high"])[pd.qcut(y, 3, labels=False)],
+    )
+    return gn.TableClassifier(**QUICK).fit(x[:400], y[:400]), x, y
+
+
+@pytest.mark.parametrize("width", [1200, 375])
+def test_the_page_in_a_browser(classifier, open_page, tmp_path, width):  # noqa: F811
+    model, x, y = classifier
+    gn.explain(model, x[400:], y[400:], title="</title><script>1</script>").save(
+        tmp_path / "r.html"
+    )
+    page = open_page((tmp_path / "r.html").as_uri(), width)
+    assert page.locator("h1").inner_text() == "</title><script>1</script>"
+    assert page.locator("script, b").count() == 0
+    assert page.locator(".bars th").first.inner_text() == HOSTILE
+    assert page.evaluate(
+        "[...document.images].every(i => i.naturalWidth && i.alt && /^data:/.test(i.src))"
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    counts = [int(cell) for cell in page.locator(".confusion tbody td").all_inner_texts()]
+    assert counts == confusion_matrix(y[400:], model.predict(x[400:])).ravel().tolist()
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.ariaLabel") == "Confusion matrix"
+
+
+def test_in_a_notebook(classifier, open_page, tmp_path):  # noqa: F811
+    (tmp_path / "n.html").write_text(gn.explain(classifier[0])._repr_html_(), encoding="utf-8-sig")
+    frame = open_page((tmp_path / "n.html").as_uri()).frame_locator("iframe")
+    assert "made-up rows" in " ".join(frame.locator(".warning").inner_text().split())
+
+
+@pytest.mark.parametrize(
+    ("rows", "verdict"),
+    [
+        (slice(400), "The model trained on these 400 rows"),
+        (slice(400, None), "did not train on these 200 rows"),
+        (slice(200, None), r"trained on about [345]\d% of these 400 rows"),
+    ],
+)
+def test_it_says_whether_it_trained_on_the_rows(classifier, rows, verdict):
+    model, x, y = classifier
+    text = words(gn.explain(model, x[rows], y[rows]))
+    assert re.search(verdict, text)
+    assert f"accuracy {model.score(x[rows], y[rows]):.1%}" in text
+
+
+def test_a_linear_network_is_explained_by_its_weights():
+    net = gn.Network.from_weights([[[2, 0, -3]]], [[1]])
+    x = pd.DataFrame([[0, 5, 0], [1, 6, 1], [4, 7, 2]], columns=["a", "b", "c"])
+    text = words(gn.explain(net, x, [1, 0, 3]))
+    assert "Highest prediction: row 3 Predicted 3. Actually 3." in text
+    assert "a 4 +2 +6 c 2 −3 −3 b 7 +0 +0 Constant +0 y1 3" in text
+    assert "There is no telling whether" in text
+
+
+def test_smooth_and_sick_networks():
+    x, y = gn.datasets.moons()
+    net = gn.Network([2, 8, 8, 1], "sigmoid", "sigmoid", init="normal", seed=0)
+    net.weights[0] *= 100
+    text = words(gn.explain(net, x, y))
+    assert "these are sampled contours" in text
+    assert "Mostly saturated" in text
+
+
+def test_the_exact_count_of_regions():
+    x, y = gn.datasets.moons()
+    mlp = gn.MLPClassifier((9,), learning_rate_init=0.05, random_state=0).fit(
+        x, np.array(["a", "b"])[y]
+    )
+    count = len(gn.linear_regions(mlp.network_, np.column_stack([x.min(0), x.max(0)])))
+    assert f"exactly {count} regions" in words(gn.explain(mlp, x, np.array(["a", "b"])[y]))
+
+
+def test_the_command(run, tmp_path):
+    x, y = shop(200)
+    x.assign(price=y.mask(x.area > 190)).to_csv(tmp_path / "shop.csv", index=False)
+    run("train", "shop.csv", "-o", "m", "--epochs", "20")
+    assert "rows that have no target" in run("explain", "m", "shop.csv")
+    text = " ".join((tmp_path / "report.html").read_text(encoding="utf-8").split())
+    assert "exact edges of the model" in text and "RMSE" in text
+
+    gn.export(gn.Network([1, 4, 1], seed=0), tmp_path / "n.onnx")
+    (tmp_path / "t.csv").write_text("Height,dose\n1,2\n3,5\n4,4\n")
+    run("explain", "n.onnx", "t.csv", "--target", "height", "-o", "n.html")
+    assert "The prediction against dose" in (tmp_path / "n.html").read_text(encoding="utf-8")

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-oldest lint wheel bench
 
 demo: $(VENV)/.installed
 	$(BIN)/glassnet demo
@@ -15,6 +15,21 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The tests again, with every dependency at its lower bound.
+test-oldest:
+	mkdir -p build
+	grep -oE '"[a-z0-9-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml \
+		| sed -E 's/"//g; s/\[.*\]//; s/>=/==/' | grep -v hatchling > build/oldest.txt
+	PIP_CONSTRAINT=$(CURDIR)/build/oldest.txt $(MAKE) VENV=build/oldest build/oldest/.installed-peers test
+
+# Build the wheel, and run the demo from it, away from the sources.
+wheel: $(VENV)/.installed
+	rm -rf build/wheel
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir build/wheel .
+	$(BIN)/python -m zipfile --extract build/wheel/*.whl build/wheel/site
+	diff -r --exclude=__pycache__ src/glassnet build/wheel/site/glassnet
+	cd build/wheel && PYTHONPATH=site $(abspath $(BIN))/python -m glassnet demo
 
 # A BLAS that is held to an older processor would handicap the peers.
 bench: $(VENV)/.installed-bench

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import llvmlite.binding
 
-from benchmarks import estimators, playground, prediction, regions, tables, training
+from benchmarks import estimators, playground, prediction, regions, sweep, tables, training
 from glassnet.kernels import target
 from glassnet.kernels.team import available_threads
 
@@ -17,6 +17,7 @@ PARTS = {
     "mlp": lambda options: estimators.mlps(),
     "tables": lambda options: tables.table_models(),
     "play": lambda options: playground.frame_rate(),
+    "sweep": lambda options: sweep.sweep(),
     "scaling": lambda options: training.scaling(),
 }
 PACKAGES = [

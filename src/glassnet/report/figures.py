@@ -129,8 +129,15 @@ def region_map(
         colours = _fill(ax, subject, box, y, names)
         for regions in found:  # An average bends wherever one of its networks does.
             width = layers.edge_width(len(found) * sum(map(len, found)))
-            layers.draw_segments(ax, regions.edges.ends, style.INK, width, alpha=0.6 / len(found) ** 0.5, zorder=1.5)
-        look: Any = {"edgecolors": "white" if y is not None else style.INK, "linewidths": 0.5, "zorder": 3, "rasterized": True}
+            layers.draw_segments(
+                ax, regions.edges.ends, style.INK, width, alpha=0.6 / len(found) ** 0.5, zorder=1.5
+            )
+        look: Any = {
+            "edgecolors": "white" if y is not None else style.INK,
+            "linewidths": 0.5,
+            "zorder": 3,
+            "rasterized": True,
+        }
         ax.scatter(points[:, 0], points[:, 1], 16, **colours, **look)
         style.frame(ax, shown)
     return _address(ax), list(map(len, found))

@@ -59,5 +59,7 @@ for *settings, published in RUNS:
     mark = ax.scatter(published, name, 180, "#D55E00", marker="|")
 ax.set(xlabel="accuracy (%)")
 ax.invert_yaxis()
-ax.legend([dots, mark], ["glassnet, a dot for each seed", "the book"], frameon=False)
+ax.legend(
+    [dots, mark], ["glassnet, a dot for each seed", "the book"], frameon=False, loc="lower left"
+)
 figure.savefig("lesson-7.png", dpi=90)

@@ -66,7 +66,8 @@ def test_nielsens_run(command, data_folder):
     [
         ("nowhere -o old", "nowhere: No such file"),
         (". -o nowhere/model", "nowhere: No such file"),
-        (". -o .", "Is a directory"),
+        (". -o .", "is also an input"),
+        (". -o ..", "Is a directory"),
         (". -o old --layers big", "--layers must be sizes"),
         (". -o old --activation swish", "unknown hidden activation"),
         (". -o old --optimizer lion", "unknown optimizer"),

@@ -8,6 +8,8 @@ from typing import Literal, TypeAlias
 
 from glassnet.arrays import Array
 
+MAX_COLUMNS = 10_000
+
 Kind: TypeAlias = Literal["number", "date", "text"]
 
 

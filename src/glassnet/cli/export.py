@@ -6,11 +6,12 @@ from typing import Annotated
 from typer import Argument
 
 import glassnet as gn
+from glassnet.cli import options
 from glassnet.cli.output import require_writable
 
 
 def export(
-    model: Annotated[Path, Argument(help="A saved model, an ONNX file or Nielsen's JSON.")],
+    model: options.Model,
     out: Annotated[Path, Argument(help="A .onnx file, or a .c file, which gets a .h beside it.")],
 ) -> None:
     """Write a model as ONNX or C, to run where Python is not."""

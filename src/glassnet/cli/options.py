@@ -35,6 +35,7 @@ DayFirst = Annotated[
 Encoding = Annotated[str | None, Option(help="A text file's encoding.")]
 
 READING = ("sheet", "missing", "header", "decimal", "day_first", "encoding")
+FOR_TABLES = ("target", "task", "drop", "text", *READING)
 
 
 def given(context: Context, *names: str) -> dict[str, Any]:

@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import glassnet as gn
 from glassnet.checks import look_up, whole_number
+from glassnet.cli import options
 from glassnet.cli.output import new_figure, require_writable, save_figure
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _MOST_LISTED = 20
 
 
 def regions(
-    model: Annotated[Path, Argument(help="A saved model, an ONNX file or Nielsen's JSON.")],
+    model: options.Model,
     out: Annotated[
         Path | None, Option("--out", "-o", help="A .png, .svg, .pdf or .geojson file to write.")
     ] = None,

@@ -9,7 +9,6 @@ from typer import Argument, Context, Option
 from glassnet.cli import options
 from glassnet.cli.output import Results, require_writable
 
-_FOR_TABLES = ("target", "task", "drop", "text", *options.READING)
 _FOR_IMAGES = ("activation", "output", "init", "loss", "optimizer", "batch", "l2", "rows")
 
 
@@ -63,7 +62,7 @@ def train(
     """Train a model, score it on rows that it has not seen, and save it."""
     require_writable(model, data)
     data.stat()
-    if stray := options.given(context, *(_FOR_TABLES if data.is_dir() else _FOR_IMAGES)):
+    if stray := options.given(context, *(options.FOR_TABLES if data.is_dir() else _FOR_IMAGES)):
         kind = "a folder of images" if data.is_dir() else "a table"
         raise ValueError(f"--{min(stray).replace('_', '-')} does not apply to {kind}")
     results, settings = Results(as_json), options.given(context, "epochs", "dropout", "threads")
@@ -86,7 +85,7 @@ def train(
             settings |= {"width": hidden[0], "depth": len(hidden)}
         if rate is not None:
             settings["learning_rate"] = rate
-        job = TableJob(data, results, seed, holdout, **options.given(context, *_FOR_TABLES))
+        job = TableJob(data, results, seed, holdout, **options.given(context, *options.FOR_TABLES))
         job.fit_score_and_save(job.estimator(**settings), model)
     results.say(f"Saved {model}", model=str(model))
     results.finish()

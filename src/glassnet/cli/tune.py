@@ -42,7 +42,7 @@ def tune(
 
     require_writable(model, data)
     results = Results(as_json)
-    chosen = options.given(context, "target", "task", "drop", "text", *options.READING)
+    chosen = options.given(context, *options.FOR_TABLES)
     job = TableJob(data, results, seed, holdout, **chosen)
     with _workers(scheduler):
         results.say(f"Trying {trials} settings, {folds} fits each.")

@@ -109,8 +109,7 @@ class BaseMLP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         return net
 
     def _output_name(self) -> str:
-        name: str = self.out_activation_
-        return {"logistic": "sigmoid", "exp": "identity"}.get(name, name)
+        return settings.own_name(self.out_activation_)
 
     def _hold(self, net: Network) -> Network:
         self.coefs_: list[Array] = [w.T for w in net.weights]

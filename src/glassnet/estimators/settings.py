@@ -16,6 +16,11 @@ _CHOICES = {
 }
 
 
+def own_name(activation: str) -> str:
+    """Our name for one of scikit-learn's. A network stops short of a final exp."""
+    return {"logistic": "sigmoid", "exp": "identity"}.get(activation, activation)
+
+
 def check_settings(mlp: Any) -> None:
     for name, choices in _CHOICES.items():
         if getattr(mlp, name) not in choices:

@@ -8,11 +8,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
+from glassnet.estimators.settings import own_name
 from glassnet.formats.budget import Budget
 from glassnet.formats.chain import Chain
 from glassnet.network import Network
-
-_RENAMED = {"logistic": "sigmoid", "exp": "identity"}
 
 
 def from_sklearn(model: object) -> Network:
@@ -67,7 +66,7 @@ def _steps(place: str, model: Any) -> Iterator[tuple[str, Any]]:
 def _own_network(mlp: Any) -> Network:
     if isinstance(net := getattr(mlp, "network_", None), Network):
         return net
-    hidden, output = (_RENAMED.get(name, name) for name in (mlp.activation, mlp.out_activation_))
+    hidden, output = own_name(mlp.activation), own_name(mlp.out_activation_)
     return Network.from_weights([w.T for w in mlp.coefs_], mlp.intercepts_, hidden, output)
 
 

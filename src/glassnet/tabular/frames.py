@@ -11,9 +11,7 @@ import narwhals as nw
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.table import Column, Kind, Table, Text
-
-MAX_COLUMNS = 10_000
+from glassnet.table import MAX_COLUMNS, Column, Kind, Table, Text
 
 _GAP_MARKS = {"", "?", "na", "n/a", "nan", "null", "none"}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*)?")

@@ -38,7 +38,12 @@ class TableModel:
 
     @property
     def numeric_columns(self) -> list[str]:
-        return [q.column for q in self.encoding.quantities if q.part == "value"]
+        return list(self._numeric)
+
+    @property
+    def _numeric(self) -> dict[str, int]:
+        """Each numeric column's place among the quantities."""
+        return {q.column: i for i, q in enumerate(self.encoding.quantities) if q.part == "value"}
 
     def z(self, rows: Rows) -> Array:
         z = np.zeros((len(rows.codes), len(self.scales)))
@@ -54,8 +59,9 @@ class TableModel:
 
     def average(self) -> Network:
         """One wider float64 network, from the encoded inputs to the outputs."""
-        weights = list(zip(*(net.copy(np.float64).weights for net in self.networks), strict=True))
-        biases = list(zip(*(net.copy(np.float64).biases for net in self.networks), strict=True))
+        networks = [net.copy(np.float64) for net in self.networks]
+        weights = list(zip(*(net.weights for net in networks), strict=True))
+        biases = list(zip(*(net.biases for net in networks), strict=True))
         share = self.scales / len(self.networks)
         return Network.from_weights(
             [
@@ -97,7 +103,7 @@ class TableModel:
         )
 
     def _quantity_index(self, name: str) -> int:
-        numeric = {q.column: i for i, q in enumerate(self.encoding.quantities) if q.part == "value"}
+        numeric = self._numeric
         alike = [i for column, i in numeric.items() if fold(column) == fold(str(name))]
         if name not in numeric and len(alike) != 1:
             raise ValueError(f"{name!r} is not one of the numeric columns, {list(numeric)}")
@@ -116,8 +122,7 @@ class TableModel:
         for part, inputs in encoding.blocks(rows):
             rates = [
                 (name, encoding.spans[i], self._rates(i, columns[name][part]))
-                for name in slopes
-                for i in [self._quantity_index(name)]
+                for name, i in self._numeric.items()
             ]
             traces = [net.trace(inputs) for net in networks]
             for output, scale in enumerate(self.scales / len(networks)):

@@ -1,6 +1,7 @@
 """Sizes past which a file is refused."""
 
-MAX_COLUMNS = 10_000
+from glassnet.table import MAX_COLUMNS
+
 MAX_LINE_LENGTH = 2_000_000
 MAX_SHEET_CELLS = 100_000_000
 

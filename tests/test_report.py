@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from browser import chromium, open_page  # noqa: F401
 from shop import QUICK, shop
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, root_mean_squared_error
+from sklearn.pipeline import make_pipeline
 
 import glassnet as gn
 
@@ -108,3 +109,32 @@ def test_the_command(run, tmp_path):
     (tmp_path / "t.csv").write_text("Height,dose\n1,2\n3,5\n4,4\n")
     run("explain", "n.onnx", "t.csv", "--target", "height", "-o", "n.html")
     assert "The prediction against dose" in (tmp_path / "n.html").read_text(encoding="utf-8")
+
+
+def test_on_a_table_of_few_different_rows_there_is_no_telling(rng):
+    x = rng.integers(0, 3, (600, 3))
+    model = gn.TableRegressor(**QUICK).fit(x[:400], x[:400].sum(axis=1))
+    assert "There is no telling" in words(gn.explain(model, x[400:], x[400:].sum(axis=1)))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("kind", ["poisson", "labels", "classes"])
+def test_an_mlp_is_scored_as_it_predicts(rng, kind):
+    x = pd.DataFrame(rng.normal(size=(200, 2)), columns=["rain", "sun"])
+    y = {"poisson": np.exp(x.rain), "labels": x > 0, "classes": x.rain > 0}[kind].astype(int)
+    mlp = gn.MLPRegressor(loss="poisson") if kind == "poisson" else gn.MLPClassifier(8)
+    mlp.set_params(random_state=0).fit(x, y)
+    text = words(gn.explain(mlp, x[["sun", "rain"]].assign(other="?"), y))
+    if kind == "classes":
+        assert f"{mlp.score(x, y):.1%}" in text
+    else:
+        outputs = mlp.predict_proba(x) if kind == "labels" else mlp.predict(x)
+        assert f"RMSE {root_mean_squared_error(y, outputs):.4g}" in text
+    assert "rain" in words(gn.explain(mlp))
+
+
+def test_what_cannot_be_explained(classifier):
+    with pytest.raises(ValueError, match="not fitted"):
+        gn.explain(gn.TableRegressor())
+    with pytest.raises(ValueError, match="give the table model itself"):
+        gn.explain(make_pipeline(classifier[0]))

@@ -101,6 +101,74 @@ def test_files_with_no_header_and_with_one_row(run, tmp_path):
         assert run("predict", "m", "new.csv") == "column1\n5\n"
 
 
+def test_a_row_of_gaps_gets_its_prediction(run, tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,y\n" + "1,2,3\n2,1,5\n3,3,9\n" * 10)
+    run("train", "t.csv", "-o", "m")
+    texts = [
+        "a,b\n1,2\n?,?\n3,3\n",
+        "a,b\n1,2\n,\n\n3,3\n,\n",
+        "1,2,\n,,\n3,3,\n",
+        "1,2,,\n,,,\n3,3,,\n",
+    ]
+    outputs = set()
+    for text in texts:
+        (tmp_path / "new.csv").write_text(text)
+        outputs.add(run("predict", "m", "new.csv"))
+    assert [len(rows_of(output)) for output in outputs] == [4]
+
+
+def test_an_empty_column_in_a_file_with_no_header(run, tmp_path):
+    (tmp_path / "t.csv").write_text("y,a,b\n" + "3,1,2\n5,2,1\n9,3,3\n" * 10)
+    run("train", "t.csv", "-o", "m", "--target", "y")
+    (tmp_path / "new.csv").write_text("1,\n2,\n")
+    (tmp_path / "named.csv").write_text("a,b\n1,\n2,\n")
+    assert run("predict", "m", "new.csv") == run("predict", "m", "named.csv")
+    (tmp_path / "new.csv").write_text("3,1,\n")
+    assert "could be matched in two ways" in run("predict", "m", "new.csv", fails=True)
+
+
+def test_new_rows_follow_the_training_files_conventions(run, tmp_path):
+    rows = [f"{day:02}/02/2024;1,{day};{day}\n" for day in range(1, 29)]
+    (tmp_path / "t.csv").write_text("day;x;y\n" + "".join(rows))
+    run("train", "t.csv", "-o", "m")
+    (tmp_path / "new.csv").write_text("day;x\n03/02/2024;1,250\n")
+    (tmp_path / "plain.csv").write_text("day,x\n2024-02-03,1.25\n")
+    assert run("predict", "m", "new.csv") == run("predict", "m", "plain.csv")
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["3", "10"], [3, 10]),
+        (["3.0", "10"], [3, 10]),
+        (["02", "10"], ["02", "10"]),
+        (["1.1", "1.10", "2"], ["1.1", "1.10", "2"]),
+        (["FALSE", "TRUE"], ["FALSE", "TRUE"]),
+    ],
+)
+def test_classes_keep_their_type_and_spelling(run, tmp_path, labels, classes):
+    rows = "".join(f"{i},{label}\n" for i, label in enumerate(labels))
+    (tmp_path / "t.csv").write_text("x,y\n" + rows * 20)
+    run("train", "t.csv", "-o", "m")
+    model, frame = gn.load(tmp_path / "m"), pd.read_csv(tmp_path / "t.csv")
+    assert model.classes_.tolist() == classes
+    if "1.10" not in labels:  # pandas loses the difference.
+        assert model.score(frame, frame.y) == 1
+        assert model.importances(frame, frame.y)["x"] > 0.5
+
+
+def test_a_class_of_one_row_is_learnt_from_and_the_rest_are_scored(run, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n9,rare\n" + "1,usual\n2,usual\n" * 10)
+    for seed in range(3):
+        flags = ["--json", "--seed", seed, "--holdout", 0.5, "--trials", 1]
+        assert json.loads(run("tune", "t.csv", "-o", "m", *flags))["held_out_rows"] == 10
+
+
+def test_r2_needs_targets_that_vary(run, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1,1.5\n2,2.5\n3,3.5\n4,4.5\n")
+    assert list(json.loads(run("train", "t.csv", "-o", "m", "--json"))["score"]) == ["RMSE"]
+
+
 def test_a_plain_network_predicts(run, tmp_path):
     gn.Network.from_weights([np.eye(2)], [[0, 0]], output="softmax").save(tmp_path / "m")
     (tmp_path / "t.csv").write_text("a,b\n1,2\n3,0\n")

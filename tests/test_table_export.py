@@ -36,6 +36,7 @@ def case(request):
             if is_text
             else column.to_numpy(float)
         )
+    raw["constant_0"][:9] = test.constant_0[:9].astype(int).astype(str)
     return model, raw, expected
 
 
@@ -61,3 +62,10 @@ def test_c(case, tmp_path):
         outputs = np.empty(len(wanted))
         predict(numbers.ctypes, (ctypes.c_char_p * len(labels))(*labels), outputs.ctypes)
         np.testing.assert_allclose(outputs, wanted, rtol=1e-5, atol=1e-5)
+
+
+def test_onnx_needs_names(tmp_path):
+    pytest.importorskip("onnx")
+    model = gn.TableRegressor(**QUICK).fit(pd.DataFrame({"": [1, 2]}), [1, 2])
+    with pytest.raises(ValueError, match="an ONNX input needs a name"):
+        gn.export(model, tmp_path / "m.onnx")

@@ -10,6 +10,7 @@ import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 from shop import QUICK, shop
+from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -62,7 +63,7 @@ def test_columns_are_matched_by_name(model):
     assert (model.predict(changed) == model.predict(x)).all()
     with pytest.raises(ValueError, match="the column 'dust' is missing"):
         model.predict(x.drop(columns="dust"))
-    with pytest.raises(ValueError, match="column 'area' must hold numbers, but it has 'big'"):
+    with pytest.raises(ValueError, match="column 'area': 'big' is not a number"):
         model.predict(x.assign(area="big"))
 
 
@@ -82,7 +83,8 @@ def test_an_unseen_category_is_about_the_average(model):
         lambda x: x.astype(object),
         lambda x: x.astype(str),
         lambda x: x.assign(
-            town=x.town.astype("category"), sold=x.sold.dt.tz_localize("Asia/Tokyo")
+            town=x.town.astype("category"),
+            sold=x.sold.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
         ),
         lambda x: x.assign(garden=x.garden.astype(int), sold=x.sold.dt.date),
         lambda x: x.to_numpy(),
@@ -96,8 +98,95 @@ def test_other_forms_of_the_same_table(model, convert):
 
 def test_a_numeric_column_is_never_taken_for_categories():
     x, y = shop(100)
-    with pytest.raises(ValueError, match="'area' is mostly numbers, but it also has 'unknown'"):
-        gn.TableRegressor(**QUICK).fit(x.assign(area=["unknown", *x.area[1:]]), y)
+    with pytest.raises(ValueError, match="Row 1, column 'area': 'unknown' is not a number"):
+        gn.TableRegressor(**QUICK).fit(x.assign(area=[1, "unknown", *x.area[2:]]), y)
+    with pytest.raises(ValueError, match="'unknown' is not a date"):
+        gn.TableRegressor(**QUICK).fit(x.assign(sold=["unknown", *x.sold[1:].astype(str)]), y)
+
+
+@pytest.mark.parametrize(
+    ("labels", "sign"),
+    [
+        (["0", "1", "2", "3+"], "'3\\+' among"),
+        ([*map(str, range(100, 120)), *(f"PC {i}" for i in range(5))], "'PC 0' among"),
+        (["1 kg", "2 kg"], "'kg' follows"),
+    ],
+)
+def test_grades_codes_and_units_are_text_with_a_warning(labels, sign):
+    x = pd.DataFrame({"a": labels * 5})
+    with pytest.warns(UserWarning, match=sign):
+        assert gn.TableRegressor(**QUICK).fit(x, range(len(x))).columns_ == {"a": "text"}
+    gn.TableRegressor(**QUICK).fit(x.astype("category"), range(len(x)))
+
+
+@pytest.mark.parametrize(
+    ("column", "spell"),
+    [
+        ("area", lambda v: f"${v:,.2f}"),
+        ("area", lambda v: f"{v:.2f}".replace(".", ",")),
+        ("area", lambda v: f"{100 * v:.0f}%"),
+        ("age", lambda v: "-" if v != v else str(v)),
+        ("sold", lambda v: f"{v:%d/%m/%Y}"),
+        ("sold", lambda v: f"{v:%Y-%m-%dT%H:%M:%SZ}"),
+    ],
+)
+def test_spelled_columns_give_the_clean_tables_model(column, spell, tmp_path):
+    x, y = shop(200)
+    x.area, x.loc[0, "sold"] = (4 * x.area).round() / 4, pd.Timestamp("2021-02-01")
+    spelled = x.assign(**{column: x[column].map(spell)})
+    gn.TableRegressor(**QUICK).fit(spelled, y).save(tmp_path / "m")
+    expected = gn.TableRegressor(**QUICK).fit(x, y).predict(x)
+    assert (gn.load(tmp_path / "m").predict(spelled) == expected).all()
+    # Alone, 01/02/2021 does not show its order.
+    assert gn.load(tmp_path / "m").predict(spelled[:1]) == pytest.approx(expected[0])
+
+
+def test_categories_are_known_however_another_reader_took_them():
+    x = pd.DataFrame({"a": ["007", "1.50", "?"], "A": [1.0, 0, 0], "b": ["NA", "US", "EU"]})
+    x = pd.concat([x] * 20).astype({"a": "category"})
+    model = gn.TableRegressor(**QUICK).fit(x, [1, 2, 3] * 20)
+    assert model.columns_ == {"a": "text", "A": "number", "b": "text"}
+    for other in (x.to_numpy(), x.assign(a=[7, 1.5, np.nan] * 20), x.assign(A=x.A > 0)):
+        assert (model.predict(other) == model.predict(x)).all()
+    mixed = model.predict([["007", 1, "NA"], ["007", 1, "Elsewhere"]])
+    assert mixed[0] == pytest.approx(model.predict(x)[0])
+
+
+def test_numbers_as_names_are_names(rng):
+    x = pd.DataFrame(rng.normal(size=(50, 2)), columns=[10, 20])
+    named, unnamed = (gn.TableRegressor(**QUICK).fit(t, x[10]) for t in (x, x.to_numpy()))
+    assert (named.predict(x[[20, 10]]) == unnamed.predict(x)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_left_out"),
+    [
+        *((name, range(50), True) for name in ("userid", "CUSTOMERID", "ID_code", "Unnamed: 0")),
+        ("id", [1, None, *range(48)], True),
+        ("id", range(10**18, 10**18 + 10_000, 200), True),
+        ("Order No.", range(0, 50_000, 1000), True),
+        ("Reynolds number", range(0, 50_000, 1000), False),
+        ("paid", range(50), False),
+        ("shop id", [1, 2] * 25, False),
+    ],
+)
+def test_identifiers(name, values, is_left_out):
+    model = gn.TableRegressor(**QUICK).fit(pd.DataFrame({name: values}), range(50))
+    assert model.left_out_ == ({name: "an identifier"} if is_left_out else {})
+
+
+@pytest.mark.parametrize("rows", [6, 12, 24, 40])
+def test_a_few_rows_make_nothing_certain(rng, rows):
+    x, y = rng.normal(size=(1000, 8)), np.arange(1000) % 2
+    model = gn.TableClassifier(random_state=0).fit(x[:rows], y[:rows])
+    assert log_loss(y[rows:], model.predict_proba(x[rows:])) < 1  # Tossing a coin gives 0.69.
+
+
+def test_settings_are_saved_whatever_their_type(tmp_path):
+    settings = {"class_weight": {np.int64(0): 1, 1: np.float32(2)}, "width": np.int64(8)}
+    model = gn.TableClassifier(**QUICK | settings).fit([[0], [1]], [0, 1])
+    model.save(tmp_path / "m")
+    assert gn.load(tmp_path / "m").get_params() == model.get_params()
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

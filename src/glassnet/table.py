@@ -45,6 +45,8 @@ class Table:
     """False if the columns had no names and were given "column1", "column2" and so on."""
     notes: tuple[str, ...] = ()
     """What the reader decided that the user should know, a short line each."""
+    conventions: tuple[str, ...] = ()
+    """Those that its spellings follow, of ".", ",", "day first" and "month first"."""
 
     def __len__(self) -> int:
         return self.rows

@@ -39,6 +39,6 @@ def explain(
     if data is not None and isinstance(loaded, gn.Network):
         examples = model_data.examples_for_network(loaded, data, target or [], **reading)
     elif data is not None:
-        examples = model_data.examples_for_table_model(loaded.model_, data, **reading)
+        examples = model_data.examples_for_table_model(loaded.model_, data, target or [], **reading)
     gn.explain(loaded, *examples, title=f"Inside {model.stem}").save(out)
     print(f"Saved {out}")

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from glassnet.arrays import Array
+from glassnet.cli.output import tell
 from glassnet.datasets import load_idx
 from glassnet.formats.tables import read_table
 from glassnet.network import Network
+from glassnet.spelling.cells import is_empty
+from glassnet.spelling.labels import fold
 from glassnet.table import Kind, Table
-from glassnet.tabular.encoding import find_column
-from glassnet.tabular.features import as_text, quantity_of
-from glassnet.tabular.frames import fold, label_of
+from glassnet.tabular.encoding import find_column, numbers_in
+from glassnet.tabular.features import quantity_of
+from glassnet.tabular.scores import as_classes
 
 
 def read_for_table_model(model: Any, path: Path, scores: bool = False, **reading: Any) -> Table:
@@ -22,48 +25,61 @@ def read_for_table_model(model: Any, path: Path, scores: bool = False, **reading
     file = model.training.get("file", {})
     everything = file.get("columns") or [*model.encoding.columns, *model.targets]
     reading["missing"] = [*file.get("missing", ()), *reading.get("missing", ())]
+    reading["usual"] = model.encoding.conventions
     kinds: dict[str, Kind] = dict.fromkeys(everything, "text") | model.encoding.kinds
     if scores and not len(model.classes):
         kinds |= dict.fromkeys(model.targets, "number")
     named = {name: kind for name, kind in kinds.items() if not re.fullmatch(r"column\d+", name)}
     table = read_table(path, kinds=named, expected=everything, **reading)
-    if table.has_names:
-        return table
-    layouts = [
-        everything,
-        [n for n in everything if n not in model.targets],
-        model.encoding.columns,
+    if not table.has_names:
+        places = _places(table, path, model, everything)
+        reading |= {"header": False, "expected": list(table.columns)}
+        table = read_table(path, kinds={places[name]: kinds[name] for name in places}, **reading)
+        columns = {name: table.columns[place] for name, place in places.items()}
+        table = replace(table, columns=columns, has_names=True)
+    for note in table.notes:
+        tell(note)
+    return table
+
+
+def _places(table: Table, path: Path, model: Any, everything: list[str]) -> dict[str, str]:
+    """Where each of the model's columns is in a file with no header.
+
+    An empty column may be a column of gaps, or may come of a stray separator.
+    """
+    inputs = [name for name in everything if name not in model.targets]
+    filled = [place for place, column in table.columns.items() if not is_empty(column)]
+    ways = [
+        dict(zip(names, places, strict=True))
+        for places in (list(table.columns), filled)
+        for names in (everything, inputs, model.encoding.columns)
+        if len(names) == len(places)
     ]
-    for names in layouts:
-        if len(names) == len(table.columns):
-            by_place = {
-                place: kinds[name] for place, name in zip(table.columns, names, strict=True)
-            }
-            reading["header"] = False
-            table = read_table(path, kinds=by_place, **reading)
-            return replace(
-                table, columns=dict(zip(names, table.columns.values(), strict=True)), has_names=True
-            )
-    raise ValueError(
-        f"{path} has {len(table.columns)} columns and no header, but the model was trained on a "
-        f"file of {len(everything)}; give them all, or all but the target"
-    )
+    if not ways:
+        raise ValueError(
+            f"{path} has {len(table.columns)} columns and no header, but the model was trained on "
+            f"a file of {len(everything)}; give them all, or all but the target"
+        )
+    if any(way[name] != ways[0][name] for way in ways for name in model.encoding.kinds):
+        raise ValueError(
+            f"{path} has an empty column and no header, so its columns could be matched in two "
+            "ways; add a header"
+        )
+    return ways[0]
 
 
-def examples_for_table_model(model: Any, path: Path, **reading: Any) -> tuple[Table, Array | None]:
+def examples_for_table_model(
+    model: Any, path: Path, targets: list[str], **reading: Any
+) -> tuple[Table, Array | None]:
     """The rows, with their targets if the file has them. Then rows that have none are left out."""
+    if targets and list(map(fold, targets)) != list(map(fold, model.targets)):
+        raise ValueError(f"--target does not apply: this model predicts {model.targets}")
     table = read_for_table_model(model, path, scores=True, **reading)
-    by_name = {fold(name): column for name, column in table.columns.items()}
-    columns = [by_name[fold(name)] for name in model.targets if fold(name) in by_name]
-    if len(columns) < len(model.targets):
+    if not targets and not set(map(fold, model.targets)) <= set(map(fold, table.columns)):
         return table, None
+    columns = [table.columns[find_column(table, name)] for name in model.targets]
     if len(model.classes):
-        text = as_text(columns[0])
-        classes = {fold(label_of(label)): label for label in model.classes.tolist()}
-        labels = [
-            classes.get(fold(s), classes.get(s.removesuffix(".0"), s)) for s in [*text.labels, ""]
-        ]
-        y = np.array(labels, object)[text.codes]
+        y = as_classes(model.classes, columns[0])
         known = np.flatnonzero(y != "")
     else:
         y = np.column_stack([quantity_of("the target", "value", column) for column in columns])
@@ -91,7 +107,7 @@ def examples_for_network(
 
 def numbers_of(table: Table, path: Path) -> Array:
     """(rows, columns), for a plain network, which takes neither text nor gaps."""
-    x = np.column_stack([quantity_of(name, "value", c) for name, c in table.columns.items()])
+    x = numbers_in(table, table.columns)
     if not np.isfinite(x).all():
         row, column = np.argwhere(~np.isfinite(x))[0]
         name = list(table.columns)[column]

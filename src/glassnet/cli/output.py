@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,16 @@ def require_writable(path: Path, *inputs: Path | None) -> None:
             raise OSError(code, os.strerror(code), str(culprit))
 
 
+def _harmless(text: str) -> str:
+    """A file's own text must not send commands to the terminal."""
+    return re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", "?", text)
+
+
+def tell(note: str) -> None:
+    """On standard error, apart from the results."""
+    print(_harmless(note), file=sys.stderr)
+
+
 class Results:
     """What a command finds: said line by line as it goes, or as one JSON object at the end."""
 
@@ -40,8 +51,7 @@ class Results:
     def say(self, text: str, **facts: Any) -> None:
         self._facts |= facts
         if text and not self._as_json:
-            # A file's own text must not send commands to the terminal.
-            print(re.sub(r"[\0-\t\v-\x1f\x7f-\x9f]", "?", text), flush=True)
+            print(_harmless(text), flush=True)
 
     def finish(self) -> None:
         if self._as_json:

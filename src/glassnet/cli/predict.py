@@ -12,6 +12,7 @@ from typer import Argument, Context, Option
 
 import glassnet as gn
 from glassnet.cli import options
+from glassnet.cli.output import tell
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
@@ -79,10 +80,9 @@ def _by_table_model(estimator: Any, data: Path, reading: dict[str, Any]) -> tupl
         model.encoding.categories, (rows.codes < 0).sum(axis=0), strict=True
     ):
         if unseen:
-            note = (
-                f"{categories.column!r} is rare or new in {unseen:,} row(s), and taken as average"
+            tell(
+                f"{categories.column!r} is rare or new in {unseen:,} row(s), and taken as average."
             )
-            print(f"glassnet: {note}", file=sys.stderr)
     if not len(model.classes):
         return list(zip(model.targets, outputs.T, strict=True)), []
     chances = [(f"p({label})", p) for label, p in zip(model.classes, outputs.T, strict=True)]

@@ -1,7 +1,7 @@
 """What `train` and `tune` do with a table: read it, say what it is, fit, score and save."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,15 @@ from glassnet.formats.tables import read_table
 from glassnet.table import Column, Table, Text, kind_of
 from glassnet.tabular.encoding import Encoding, find_column
 from glassnet.tabular.features import as_text, merged
+from glassnet.tabular.folds import all_but, spare_rows
 from glassnet.tabular.scores import baseline_for, scores_of
 
 MOST_HELD_OUT = 20_000
 _MOST_LISTED = 60
 _CLASS_NAME = re.compile(r"class|label|categor|type|species|digit|group|cluster", re.IGNORECASE)
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
+# As numbers, 02 would lose its zero, and 1.10 would be 1.1.
+_CODED_CLASS = re.compile(r"0\d+|.*[.,]\d*[1-9]\d*")
 
 
 class TableJob:
@@ -36,7 +40,13 @@ class TableJob:
         **reading: Any,
     ) -> None:
         self.results, self.seed = results, seed
-        table = read_table(path, kinds=dict.fromkeys([*drop, *text], "text"), **reading)
+
+        def read(*as_text: str) -> Table:
+            return read_table(
+                path, kinds=dict.fromkeys([*drop, *text, *as_text], "text"), **reading
+            )
+
+        table = read()
         self._file = {"columns": list(table.columns), "missing": list(reading.get("missing", ()))}
         results.say(f"{len(table):,} rows of {len(table.columns):,} columns", rows=len(table))
         results.say("\n".join(f"  {note}" for note in table.notes), notes=table.notes)
@@ -47,15 +57,20 @@ class TableJob:
         self.x = replace(table.without([*self._dropped, *self.targets]), has_names=True)
         if not self.x.columns:
             raise ValueError(f"{path} needs a column to learn from, beside the target")
-        self._take_targets([table.columns[name] for name in self.targets], task)
+        self._take_targets([table.columns[name] for name in self.targets], task, read)
 
-        order = np.random.default_rng(seed).permutation(len(self.y))
-        count = min(round(holdout * len(order)), MOST_HELD_OUT, max(0, len(order) - 2))
-        self.held_out, self.kept = np.sort(order[:count]), np.sort(order[count:])
-        if self.classifies and len(set(self.y[self.kept])) < 2:
-            self.held_out, self.kept = order[:0], np.sort(order)
+        spare = spare_rows(self.y, self.classifies, np.random.default_rng(seed))
+        count = min(round(holdout * len(self.y)), MOST_HELD_OUT, len(spare), len(self.y) - 2)
+        self.held_out = np.sort(
+            spare[((np.arange(count) + 0.5) * len(spare) // max(1, count)).astype(int)]
+        )
+        self.kept = all_but(self.held_out, len(self.y))
+        if holdout and not count:
+            results.say("There are too few rows to hold any out, so there is no score.")
 
-    def _take_targets(self, columns: list[Column], task: str | None) -> None:
+    def _take_targets(
+        self, columns: list[Column], task: str | None, read: Callable[[str], Table]
+    ) -> None:
         name, first = self.targets[0], columns[0]
         if task is None:
             self.classifies = len(columns) == 1 and _looks_like_classes(name, first)
@@ -65,6 +80,11 @@ class TableJob:
             if len(columns) > 1:
                 raise ValueError("classification takes one --target")
             labels, codes = merged(as_text(first))
+            if kind_of(first) == "number" and not set(labels) <= {"", "-1", "0", "1"}:
+                spelled = as_text(read(name).columns[name])
+                if any(map(_CODED_CLASS.fullmatch, spelled.labels)):
+                    gaps = np.isnan(np.asarray(first))
+                    labels, codes = merged(Text(np.where(gaps, -1, spelled.codes), spelled.labels))
             self.y = np.array(labels, object)[codes]
             is_known, classes = self.y != "", len(labels) - ("" in labels)
             if classes > max(20, is_known.sum() / 2):
@@ -98,6 +118,8 @@ class TableJob:
         if not is_known.all():
             self.results.say(f"Left out {(~is_known).sum():,} rows that have no target.")
             self.x, self.y = self.x.take(np.flatnonzero(is_known)), self.y[is_known]
+        if self.classifies and all(map(_WHOLE.fullmatch, filter(None, labels))):
+            self.y = self.y.astype(np.int64)
 
     def estimator(self, **settings: Any) -> TableEstimator:
         kind = TableClassifier if self.classifies else TableRegressor

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from glassnet import examples, model_file
 from glassnet.arrays import Array
@@ -22,14 +22,16 @@ from glassnet.network import Network
 from glassnet.regions.domains import Box
 from glassnet.regions.finding import linear_regions
 from glassnet.regions.result import Regions
+from glassnet.spelling.labels import label_of
 from glassnet.table import Table
 from glassnet.tabular import storage
 from glassnet.tabular.encoding import Rows
 from glassnet.tabular.fitting import Recipe
-from glassnet.tabular.frames import as_table, label_of
+from glassnet.tabular.frames import as_table
 from glassnet.tabular.importance import permutation_importance
 from glassnet.tabular.learning import learn
 from glassnet.tabular.model import TableModel
+from glassnet.tabular.scores import as_classes
 
 MAX_CLASSES = 2_000
 
@@ -105,7 +107,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
                 table, values, weights = table.take(kept), values[kept], weights[kept]
         count = 1 if len(classes) else values.shape[1]
         names = list(getattr(y, "columns", [getattr(y, "name", None)] * count))
-        names = [str(name or ("y" if count == 1 else f"y{i + 1}")) for i, name in enumerate(names)]
+        names = [label_of(n) or ("y" if count == 1 else f"y{i + 1}") for i, n in enumerate(names)]
         seed = check_random_state(self.random_state).randint(2**31)
         model = learn(table, values, names, classes, weights, recipe, seed, threads, self.verbose)
         return self._hold(model, table.has_names)
@@ -131,8 +133,16 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any) -> Table:
         encoding = self._model.encoding
-        # Columns that are not used may hold anything.
-        table = as_table(X, encoding.kinds, others="text")
+
+        def is_by_name(names: Collection[str], has_names: bool) -> bool:
+            """A model of unnamed columns takes any names but its own by place."""
+            had_names = hasattr(self, "feature_names_in_")
+            return has_names and (had_names or set(encoding.kinds) <= set(names))
+
+        table = as_table(
+            X, lambda *named: encoding.kinds_of(named[0], is_by_name(*named)), encoding.conventions
+        )
+        table = replace(table, has_names=is_by_name(table.columns, table.has_names))
         if not table.has_names and len(table.columns) != self.n_features_in_:
             raise ValueError(
                 f"X has {len(table.columns)} features, but {type(self).__name__} is expecting "
@@ -142,6 +152,10 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any) -> Rows:
         return self._model.encoding.read(self._table(X))
+
+    def _as_targets(self, y: Any) -> Array:
+        classes, values = self._model.classes, np.asarray(y)
+        return as_classes(classes, column_or_1d(values)) if len(classes) else values
 
     def _one_row(self, at: Any) -> Rows:
         rows = self._model.encoding.typical() if at is None else self._rows(at)
@@ -183,11 +197,11 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         The loss is the log loss, or the mean squared error over the targets' variance.
         """
         rows, repeats = self._rows(X), whole_number("repeats", repeats)
-        return permutation_importance(self._model, rows, np.asarray(y), repeats)
+        return permutation_importance(self._model, rows, self._as_targets(y), repeats)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, for `glassnet.load`."""
-        settings = {k: v for k, v in self.get_params().items() if isinstance(v, int | float | str)}
+        settings = {name: _plain(value) for name, value in self.get_params().items()}
         description = storage.describe(self._model)
         description |= {"settings": settings, "has_names": hasattr(self, "feature_names_in_")}
         model_file.write(path, [net.contents() for net in self._model.networks], description)
@@ -226,6 +240,12 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         return np.asarray(self._model.classes[self.predict_proba(X).argmax(axis=1)])
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. Classes are matched whatever their type, letter case and spaces."""
+        predicted, actual = self.predict(X), self._as_targets(y)
+        check_consistent_length(predicted, actual)
+        return float(np.average(predicted == actual, weights=sample_weight))
+
 
 @dataclass(eq=False, repr=False)
 class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
@@ -257,8 +277,18 @@ def _refuse_gaps(y: Array) -> None:
         )
 
 
+def _plain(setting: Any) -> Any:
+    """For JSON: a dict as its pairs, since keys must be text, and a generator as None."""
+    if isinstance(setting, dict):
+        return [[_plain(key), _plain(value)] for key, value in setting.items()]
+    if isinstance(setting, np.generic):
+        return setting.item()
+    return setting if isinstance(setting, int | float | str) else None
+
+
 def restore(networks: list[Network], saved: dict[str, Any]) -> TableEstimator:
     """The estimator that a model file describes."""
     model = storage.rebuild(networks, saved)
     kind = TableClassifier if len(model.classes) else TableRegressor
-    return kind(**saved["settings"])._hold(model, saved["has_names"])
+    settings: Any = {k: dict(v) if isinstance(v, list) else v for k, v in saved["settings"].items()}
+    return kind(**settings)._hold(model, saved["has_names"])

@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, KFold, ParameterSampler
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GridSearchCV, ParameterSampler
 
 from glassnet.arrays import Array
 from glassnet.estimators.tables import TableEstimator
 from glassnet.table import Table
+from glassnet.tabular.folds import all_but, spare_rows
 from glassnet.tabular.scores import loss_of
 
 SPACE: dict[str, list[float]] = {
@@ -31,11 +32,14 @@ def search(
     candidates = [{name: getattr(estimator, name) for name in SPACE}]
     if trials > 1:
         candidates += ParameterSampler(SPACE, min(trials - 1, 6400), random_state=seed)
+    spare = spare_rows(y, is_classifier(estimator), np.random.default_rng(seed))
+    if len(spare) < folds:
+        raise ValueError(f"only {len(spare)} row(s) can be held out, too few for {folds} folds")
     searched = GridSearchCV(
         clone(estimator).set_params(n_networks=1, threads=1),
         [{name: [value] for name, value in settings.items()} for settings in candidates],
         scoring=_score,
-        cv=KFold(folds, shuffle=True, random_state=seed),
+        cv=[(all_but(spare[i::folds], len(y)), spare[i::folds]) for i in range(folds)],
         n_jobs=jobs,
         refit=False,
         error_score="raise",

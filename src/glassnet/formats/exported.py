@@ -1,9 +1,10 @@
-"""What the writers of ONNX and C need to know about a model."""
+"""Any kind of model as a network and its names, for exports and reports."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from glassnet.network import Network
 from glassnet.tabular.encoding import Encoding
+from glassnet.tabular.model import TableModel
 
 
 class Exported(NamedTuple):
@@ -16,17 +17,25 @@ class Exported(NamedTuple):
     """For a table model, how raw columns become the network's inputs."""
 
 
+def table_model_of(model: Any) -> TableModel | None:
+    """What a table estimator has learnt, or None for another kind of estimator."""
+    if not hasattr(model, "fit"):
+        raise ValueError(f"a Network or a fitted model is needed, not a {type(model).__name__}")
+    steps = [step for _, step in getattr(model, "steps", [])]
+    if any(hasattr(type(step), "_model") for step in steps):
+        raise ValueError(
+            "give the table model itself, as pipeline[-1], and the rows as it gets them"
+        )
+    return model._model if hasattr(type(model), "_model") else None
+
+
 def describe(model: object) -> Exported:
     if isinstance(model, Network):
         model.require_finite()
         return Exported(model)
-    if table := getattr(model, "model_", None):
+    if table := table_model_of(model):
         classes = tuple(map(str, table.classes))
         return Exported(table.average(), class_names=classes, encoding=table.encoding)
-    if not hasattr(model, "fit"):
-        raise ValueError(
-            f"export takes a Network or a fitted model, but it is given a {type(model).__name__}"
-        )
     from glassnet.formats import sklearn_reader
 
     net, mlp = sklearn_reader.read(model)

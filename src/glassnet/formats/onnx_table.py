@@ -13,6 +13,8 @@ def encode(graph: Graph, encoding: Encoding) -> str:
     """Add the inputs, and return the value that the dense layers take."""
     if not encoding.kinds:
         raise ValueError("the model uses none of its columns, so there is nothing to export")
+    if "" in encoding.kinds:
+        raise ValueError("an ONNX input needs a name, and one column has none; name it or drop it")
     graph.reserve(encoding.kinds)
     for name, kind in encoding.kinds.items():
         element = TensorProto.STRING if kind == "text" else TensorProto.DOUBLE

@@ -25,4 +25,5 @@ def curve_of(quantity: Quantity) -> Curve:
 def spellings(categories: Categories) -> dict[str, int]:
     """Each label as it was seen and in the usual letter cases, since a runtime cannot fold them."""
     styles = (str.title, str.capitalize, str.upper, str.lower, str)
-    return {style(label): i for style in styles for i, label in enumerate(categories.labels)}
+    known = categories.spellings.items()
+    return {style(label): i for style in styles for label, i in known}

@@ -38,7 +38,7 @@ class OpenTable:
         return replace(
             from_columns(self.table, inputs, target, as_classes=as_classes, seed=seed),
             imports=(
-                "from glassnet.formats.tables import read_table",
+                "from glassnet import read_table",
                 "from glassnet.playground.columns import from_columns",
             ),
             code=(

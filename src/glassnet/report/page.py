@@ -8,13 +8,15 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from glassnet.arrays import Array
 from glassnet.atomic import write_atomically
 from glassnet.examples import as_numbers, require_finite
+from glassnet.formats.exported import Exported, describe, table_model_of
 from glassnet.network import Network
-from glassnet.regions.pieces import is_piecewise_linear
 from glassnet.report import figures
 from glassnet.report.sections import Findings
 from glassnet.report.subjects import NetworkSubject, Subject, TableSubject
+from glassnet.tabular.scores import as_classes
 from glassnet.training.history import History
 
 
@@ -52,18 +54,7 @@ def explain(
         history: From `train`, for a network's learning curves.
         title: The page's heading.
     """
-    subject: Subject
-    is_exact = True
-    if hasattr(model, "model_"):
-        subject = TableSubject(model, x)
-    else:
-        net = model
-        if not isinstance(model, Network):
-            from glassnet.formats.sklearn_reader import from_sklearn
-
-            net = from_sklearn(model)
-        subject = NetworkSubject(net, x, getattr(model, "classes_", None), history)
-        is_exact = is_piecewise_linear(net)
+    subject = _subject(model, x, y, history)
     findings = Findings(subject, None if y is None else _targets(subject, x, y))
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("glassnet.report"),
@@ -78,7 +69,7 @@ def explain(
         subject=subject,
         rows=len(subject.outputs),
         has_data=x is not None,
-        is_exact=is_exact,
+        is_exact=subject.is_exact,
         classifies=findings.classifies,
         curves=subject.curves and figures.learning_curves(subject.curves, subject.curve_unit),
         scores=findings.scores() if findings.is_scored else None,
@@ -88,6 +79,30 @@ def explain(
         explained=findings.rows(),
     )
     return Report(page)
+
+
+def _subject(model: Any, x: Any, y: Any, history: History | None) -> Subject:
+    classes: Array
+    if isinstance(model, Network):
+        described = Exported(model)
+        classes = np.arange(max(2, model.sizes[-1]) if _classifies(model, y) else 0)
+    elif table_model := table_model_of(model):
+        return TableSubject(table_model, None if x is None else model._table(x))
+    else:
+        described = describe(model)
+        # With several labels a row, each output is a number of its own: that label's chance.
+        has_labels = described.net.output == "sigmoid" and described.net.sizes[-1] > 1
+        classes = np.zeros(0) if has_labels else np.asarray(getattr(model, "classes_", ()))
+    return NetworkSubject(described, x, classes, history)
+
+
+def _classifies(net: Network, y: Any) -> bool:
+    """Sigmoids give classes, unless the targets are fractions or several labels a row."""
+    if net.output != "sigmoid" or y is None:
+        return net.output in ("softmax", "sigmoid")
+    values = as_numbers("y", y, np.dtype(np.float64))
+    has_rows = net.sizes[-1] > 1 and values.shape[1:] == (net.sizes[-1],)
+    return bool((values == values.round()).all() and not (has_rows and (values.sum(1) != 1).any()))
 
 
 def _targets(subject: Subject, x: Any, y: Any) -> Any:
@@ -103,7 +118,7 @@ def _targets(subject: Subject, x: Any, y: Any) -> Any:
             f"y has shape {values.shape}, which does not fit x and the model's outputs"
         )
     if len(subject.classes):
-        return values.ravel()
+        return as_classes(subject.classes, values.ravel())
     require_finite("y", numbers := as_numbers("y", values, np.dtype(np.float64)))
     return numbers
 

@@ -9,14 +9,17 @@ import numpy as np
 from glassnet import examples
 from glassnet.analysis.diagnostics import Diagnosis, diagnose
 from glassnet.arrays import Array
+from glassnet.formats.exported import Exported
 from glassnet.network import Network
 from glassnet.plot.layers import evaluate, on_domain
 from glassnet.regions.domains import Box, Slice
-from glassnet.tabular.encoding import Rows
-from glassnet.tabular.importance import permutation_importance
+from glassnet.regions.pieces import is_piecewise_linear
+from glassnet.table import Table
+from glassnet.tabular.encoding import Rows, numbers_in
+from glassnet.tabular.frames import as_table
+from glassnet.tabular.importance import permutation_importance, rises_in_loss
 from glassnet.tabular.learning import share_trained_on
 from glassnet.tabular.model import TableModel, input_gradient
-from glassnet.tabular.scores import loss_of
 
 SAMPLE = 1000
 # Regions grow as the square of the units, so larger averages are cut one network at a time.
@@ -42,6 +45,7 @@ class Subject(ABC):
     """For the rows. With classes, a probability for each."""
     logits: int
     """The last layer's size, which is 1 for some models of two classes."""
+    is_exact: bool = True
     bends_output: bool = False
     share_trained_on: float | None = None
 
@@ -82,10 +86,9 @@ class Subject(ABC):
 
 
 class TableSubject(Subject):
-    def __init__(self, estimator: Any, x: Any) -> None:
-        self.model: TableModel = estimator.model_
-        model, encoding = self.model, self.model.encoding
-        self.table = encoding.made_up(SAMPLE) if x is None else estimator._table(x)
+    def __init__(self, model: TableModel, x: Table | None) -> None:
+        self.model, encoding = model, model.encoding
+        self.table = encoding.made_up(SAMPLE) if x is None else x
         self.rows, columns = encoding.read(self.table), encoding.match(self.table)
         self.classes, self.targets, self.outputs = (
             model.classes,
@@ -112,8 +115,7 @@ class TableSubject(Subject):
 
     def importance(self, y: Array) -> dict[str, float]:
         work = len(self.model.encoding.kinds) * sum(n.parameter_count for n in self.model.networks)
-        rows = int(np.clip(_IMPORTANCE_WORK / max(1, work), 100, 2 * SAMPLE))
-        return permutation_importance(self.model, self.rows, y, 1, rows)
+        return permutation_importance(self.model, self.rows, y, 1, _affordable_rows(work))
 
     def cut(self, box: Box) -> list[Network]:
         model, typical = self.model, self.model.encoding.typical()
@@ -150,12 +152,16 @@ class TableSubject(Subject):
 
 
 class NetworkSubject(Subject):
-    def __init__(self, net: Network, x: Any, classes: Any = None, history: Any = None) -> None:
-        self.net, names = net, list(map(str, getattr(x, "columns", ())))
+    def __init__(self, model: Exported, x: Any, classes: Array, history: Any) -> None:
+        self.net = net = model.net
+        self.ends_in_exp, self.is_exact = model.ends_in_exp, is_piecewise_linear(net)
+        names = list(model.input_names)
         if x is None:
             x = np.random.default_rng(0).uniform(-1, 1, (SAMPLE, net.sizes[0]))
-        elif isinstance(getattr(x, "columns", None), dict):
-            x = np.column_stack(list(x.columns.values()))
+        elif hasattr(x, "columns"):
+            table = as_table(x)
+            names = names or list(table.columns)
+            x = numbers_in(table, names)
         self.x = examples.as_finite_inputs(net.architecture, x)
         if not len(self.x):
             raise ValueError("x has no rows; leave it out to explain the network alone")
@@ -164,10 +170,7 @@ class NetworkSubject(Subject):
         self.centre = np.median(self.x[: 10 * SAMPLE], axis=0)
         self.typical = dict(zip(names, self.centre.tolist(), strict=True))
         self.logits = outputs = net.sizes[-1]
-        self.bends_output = net.output != "identity"
-        self.classes = np.arange(max(2, outputs) if net.output in ("softmax", "sigmoid") else 0)
-        if classes is not None:
-            self.classes = np.asarray(classes)
+        self.classes, self.bends_output = classes, net.output != "identity" or self.ends_in_exp
         self.targets = ["class"] if len(self.classes) else [f"y{k + 1}" for k in range(outputs)]
         self.outputs = self._outputs(self.x)
         curves = (
@@ -177,7 +180,9 @@ class NetworkSubject(Subject):
         self.description = f"A dense network of {net.sizes[0]:,} inputs and {outputs:,} outputs."
         self.facts = {
             "Layers": _layers(net),
-            "Activations": ", ".join([*net.activations, f"{net.output} output"]),
+            "Activations": ", ".join(
+                [*net.activations, f"{'exp' if self.ends_in_exp else net.output} output"]
+            ),
             "Parameters": f"{net.parameter_count:,} of {net.dtype}",
             "Training": f"{len(history.loss):,} epochs, in {history.seconds:.2g} s"
             if history
@@ -185,39 +190,43 @@ class NetworkSubject(Subject):
         }
 
     def _outputs(self, x: Array) -> Array:
-        return self._with_both_classes(self.net(x).astype(np.float64))
+        return self._predictions(self.net(x).astype(np.float64))
 
-    def _with_both_classes(self, outputs: Array) -> Array:
+    def _predictions(self, outputs: Array) -> Array:
+        if self.ends_in_exp:
+            return np.asarray(np.exp(outputs))
         return np.hstack([1 - outputs, outputs]) if len(self.classes) > self.logits else outputs
 
     def importance(self, y: Array) -> dict[str, float]:
-        rng, work = np.random.default_rng(0), len(self.numbers) * self.net.parameter_count
-        sample = rng.permutation(len(y))[: int(np.clip(_IMPORTANCE_WORK / work, 100, 2 * SAMPLE))]
-        x, y = self.x[sample], y[sample]
-        usual, rises = loss_of(self.classes, self._outputs(x), y), {}
-        for i, name in enumerate(self.numbers):
-            column = x[:, i].copy()
-            x[:, i] = rng.permutation(column)
-            rises[name] = loss_of(self.classes, self._outputs(x), y) - usual
-            x[:, i] = column
-        return dict(sorted(rises.items(), key=lambda item: -item[1]))
+        def outputs(rows: Array, name: str | None, others: Array) -> Array:
+            x = self.x[rows]
+            if name is not None:
+                x[:, list(self.numbers).index(name)] = self.numbers[name][others]
+            return self._outputs(x)
+
+        most_rows = _affordable_rows(len(self.numbers) * self.net.parameter_count)
+        return rises_in_loss(outputs, self.numbers, self.classes, y, 1, most_rows)
 
     def cut(self, box: Box) -> list[Network]:
         features = [list(self.numbers).index(name) for name in box.names]
         return [on_domain(self.net, Slice.features(self.centre, features, box.bounds))]
 
     def sample(self, box: Box, u: Array) -> Array:
-        return self._with_both_classes(evaluate(self.cut(box)[0], u))
+        return self._predictions(evaluate(self.cut(box)[0], u))
 
     def health(self, rows: Array, y: Array) -> Diagnosis:
-        has_logits = self.net.output in ("softmax", "sigmoid")
-        return diagnose(self.net, self.x[rows], y, "cross_entropy" if has_logits else None)
+        loss = "cross_entropy" if len(self.classes) else "poisson" if self.ends_in_exp else None
+        return diagnose(self.net, self.x[rows], y, loss)
 
     def local(self, row: int, output: int) -> tuple[float, dict[str, float]]:
         net = self.net.copy(np.float64)
         trace = net.trace(self.x[[row]])
         slopes = np.ravel(input_gradient(net, trace, output)).tolist()
         return float(trace.z[-1][0, output]), dict(zip(self.numbers, slopes, strict=True))
+
+
+def _affordable_rows(work_a_row: int) -> int:
+    return int(np.clip(_IMPORTANCE_WORK / max(1, work_a_row), 100, 2 * SAMPLE))
 
 
 def _layers(net: Network) -> str:

@@ -7,7 +7,7 @@ would with splits. Categories give a 1 for the row's label. Every input is centr
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -16,10 +16,10 @@ from typing import NamedTuple
 import numpy as np
 
 from glassnet.arrays import Array
+from glassnet.spelling.labels import fold
 from glassnet.table import Column, Kind, Table, Text, kind_of
 from glassnet.tabular import features
 from glassnet.tabular.features import Categories, Quantity
-from glassnet.tabular.frames import fold
 
 MOST_RAMPS = 40
 VALUE_SIZE = 2.0
@@ -47,6 +47,8 @@ class Encoding:
     categories: list[Categories]
     left_out: dict[str, str]
     """The reason for each."""
+    conventions: tuple[str, ...]
+    """How the training table spelled its numbers and dates."""
 
     @staticmethod
     def learn(table: Table) -> Encoding:
@@ -64,7 +66,7 @@ class Encoding:
         quantities = [features.learn_quantity(*part, ramps) for part in parts]
         most = max(20, CATEGORY_INPUTS // max(2, len(texts)))
         categories = [features.learn_categories(name, text, most) for name, text in texts.items()]
-        return Encoding(list(table.columns), quantities, categories, left_out)
+        return Encoding(list(table.columns), quantities, categories, left_out, table.conventions)
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
@@ -72,6 +74,15 @@ class Encoding:
         kinds: dict[str, Kind] = {c.column: "text" for c in self.categories}
         kinds |= {q.column: "number" if q.part == "value" else "date" for q in self.quantities}
         return {name: kinds[name] for name in self.columns if name in kinds}
+
+    def kinds_of(self, names: Sequence[str], has_names: bool) -> list[Kind | None]:
+        """What another table's columns must hold. Those that are not used may hold any text."""
+        if not has_names:
+            names = [*self.columns, *names][: len(names)]
+        alike = {fold(name): kind for name, kind in self.kinds.items()}
+        exact: dict[str, Kind] = dict.fromkeys(self.left_out, "text")
+        exact |= self.kinds
+        return [exact.get(name) or alike.get(fold(name), "text") for name in names]
 
     def match(self, table: Table) -> dict[str, Column]:
         """The columns that are used: by name, whatever its case and spaces, or else by place."""
@@ -200,3 +211,9 @@ def find_column(table: Table, name: str) -> str:
         names = ", ".join(map(repr, list(table.columns)[:20])) + ", …" * (len(table.columns) > 20)
         raise ValueError(f"the column {name!r} is missing; the table has {names}")
     return alike[0]
+
+
+def numbers_in(table: Table, names: Iterable[str]) -> Array:
+    """(rows, names), for a plain network."""
+    columns = ((name, table.columns[find_column(table, name)]) for name in names)
+    return np.column_stack([features.quantity_of(name, "value", c) for name, c in columns])

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from glassnet.arrays import Array
+from glassnet.spelling.labels import encode, fold, label_of
+from glassnet.spelling.numbers import parse_number
 from glassnet.table import Column, Text, kind_of
-from glassnet.tabular.frames import fold, label_of
 
 MAX_CATEGORIES = 100_000
 
@@ -22,9 +24,13 @@ DATE_PARTS = {
     "weekday": (_DAY, 3, 7),
     "season": (_DAY, 0, 365.2425),
 }
-_ID_NAME = re.compile(
-    r"(.*[\W_])?(id|uuid|key|index|no|nr|number|serial|row(names?)?)\.?|unnamed.*", re.I
+_ALIASES = {"": "NA", "true": "1", "false": "0"}
+_OWNERS = (
+    "user|cust(omer)?|client|member|account|patient|passenger|person|student|employee|"
+    "order|invoice|ticket|transaction|item|product|record|case|serial|row|object"
 )
+_NAMES_AN_ID = re.compile(rf"\b((uu|gu)?id|({_OWNERS}) ?(id|key|no|nr|num|number))\b")
+_MAY_NAME_AN_ID = re.compile(r"\b(key|index|no|nr|number|serial|row(names?)?)$|^unnamed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,26 +61,35 @@ class Categories:
     shares: Array
 
     @cached_property
+    def spellings(self) -> dict[str, int]:
+        """The place of each label, and of what other readers make of it: 7 of 007, 1 of true."""
+        places = {label: i for i, label in enumerate(self.labels)}
+        aliases = [(_alias(label), i) for label, i in places.items()]
+        counts = Counter(alias for alias, _ in aliases)
+        taken = set(map(fold, places))
+        return places | {a: i for a, i in aliases if a and counts[a] == 1 and fold(a) not in taken}
+
+    @cached_property
     def _index(self) -> dict[str, int]:
-        index = {fold(label): i for i, label in enumerate(self.labels)}
-        if "" in index:
-            index.setdefault("na", index[""])  # A reader cannot tell it from a label in one row.
-        if set(index) <= {"na", "true", "false", ""}:
-            index |= {
-                n: index[word] for n, word in [("1", "true"), ("0", "false")] if word in index
-            }
-        return index
+        return {fold(label): i for label, i in self.spellings.items()}
 
     def codes(self, column: Column) -> Array:
         """Each row's place in `labels`, or −1."""
         text = as_text(column)
-        places = [self._index.get(fold(label), -1) for label in [*text.labels, ""]]
+        exact, alike = self.spellings, self._index
+        places = [exact[s] if s in exact else alike.get(fold(s), -1) for s in [*text.labels, ""]]
         return np.asarray(np.array(places, np.int32)[text.codes])
+
+
+def _alias(label: str) -> str:
+    return _ALIASES.get(label.lower()) or label_of(parse_number(label, "."))
 
 
 def as_text(column: Column) -> Text:
     if isinstance(column, Text):
         return column
+    if column.dtype == object:
+        return encode(list(map(label_of, column.tolist())))
     values, codes = np.unique(column, return_inverse=True)
     return Text(codes, [label_of(value) for value in values.tolist()])
 
@@ -110,7 +125,7 @@ def quantity_of(name: str, part: str, column: Column) -> Array:
 
 
 def date_parts(column: Array) -> list[str]:
-    """Those rhythms that the dates span twice or more."""
+    """Those rhythms that the dates span one and a half times or more."""
     days = quantity_of("", "day", column)
     span = np.nanmax(days) - np.nanmin(days)
     return [
@@ -142,14 +157,20 @@ def reason_to_leave_out(name: str, column: Column) -> str | None:
         return "empty"
     if finite.min() == finite.max() and not np.isnan(values).any():
         return "constant"
-    # Distinct whole numbers may well be years or prices, so the name must say so too.
-    is_named_id = _ID_NAME.fullmatch(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).strip())
-    is_whole = len(values) > 20 and (finite == np.floor(finite)).all()
-    return (
-        "an identifier"
-        if is_named_id and is_whole and len(np.unique(finite)) == len(values)
-        else None
+    return "an identifier" if _is_identifier(name, finite) and kind_of(column) != "date" else None
+
+
+def _is_identifier(name: str, values: Array) -> bool:
+    """Distinct whole numbers may well be years or prices, so the name must say so too."""
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+    # A Reynolds number or a price index does not count up one by one.
+    is_named = _NAMES_AN_ID.search(words) or (
+        _MAY_NAME_AN_ID.search(words) and values.max() < values.min() + 10 * len(values)
     )
+    if not is_named or len(values) <= 20 or (values != np.floor(values)).any():
+        return False
+    # Past 2⁵³, different numbers may have become the same float.
+    return bool(len(np.unique(values)) >= 0.9 * len(values) or values.min() > 2.0**53)
 
 
 def learn_quantity(name: str, part: str, column: Column, ramps: int) -> Quantity:

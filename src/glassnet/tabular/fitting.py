@@ -18,6 +18,7 @@ from glassnet.kernels.team import available_threads
 from glassnet.losses import loss_for
 from glassnet.network import Network
 from glassnet.tabular.encoding import Encoding, Rows
+from glassnet.tabular.folds import all_but, spare_rows
 from glassnet.trace import output_error
 from glassnet.training.loop import train
 from glassnet.training.optimizers import Adam
@@ -57,7 +58,7 @@ class Task:
 
     @property
     def outputs(self) -> int:
-        return 1 if self.classes == 2 else self.classes or self.y.shape[1]
+        return count_outputs(self.classes, self.y.shape[-1])
 
     @property
     def output(self) -> str:
@@ -67,13 +68,13 @@ class Task:
     def loss(self) -> str:
         return "cross_entropy" if self.classes else "quadratic"
 
-    def targets(self, rows: Array, smoothing: float = 0.0) -> Array:
+    def targets(self, rows: Array, least_doubt: float = 0.0) -> Array:
+        """Classes are smoothed by Laplace's rule of succession: few rows make nothing certain."""
         if not self.classes:
             return np.asarray(self.y[rows], np.float32)
         is_class = self.y[rows, None] == np.arange(self.classes)[-self.outputs :]
-        return np.where(is_class, np.float32(1 - smoothing), 0) + np.float32(
-            smoothing / self.classes
-        )
+        doubt = max(least_doubt, self.classes / (len(self.y) + self.classes))
+        return np.where(is_class, np.float32(1 - doubt), 0) + np.float32(doubt / self.classes)
 
     def cost(self, z: Array, rows: Array) -> float:
         output, z = OUTPUT[self.output], z.astype(np.float64)
@@ -85,6 +86,10 @@ class Task:
 
 def output_for(classes: int) -> str:
     return "softmax" if classes > 2 else "sigmoid" if classes else "identity"
+
+
+def count_outputs(classes: int, targets: int) -> int:
+    return 1 if classes == 2 else classes or targets
 
 
 class Member(NamedTuple):
@@ -101,10 +106,9 @@ def fit_members(
 ) -> list[Member]:
     """Each network trains on one thread, so the result does not depend on how many there are."""
     rng = np.random.default_rng(seed)
-    order = rng.permutation(len(task.y))
-    if task.classes:  # So that every fold gets its share of each class.
-        order = order[np.argsort(task.y[order], kind="stable")]
-    folds = max(FOLDS, len(order) // MOST_VALIDATION_ROWS)
+    spare, every = spare_rows(task.y, bool(task.classes), rng), np.arange(len(task.y))
+    folds = max(FOLDS, len(spare) // MOST_VALIDATION_ROWS) if len(spare) >= 4 * FOLDS else 4
+    is_tiny = len(spare) < 8  # Too few to steer by, so a network is scored on what it saw.
     stop, done = threading.Event(), [0.0] * recipe.networks
     indices, streams = range(recipe.networks), rng.spawn(recipe.networks)
 
@@ -114,17 +118,12 @@ def fit_members(
             report(sum(done) / len(done))
             return not stop.is_set()
 
-        held_out = order[fold % folds :: folds]
-        if task.classes:  # A class's only row must be learnt from.
-            held_out = held_out[np.bincount(task.y)[task.y[held_out]] > 1]
-        is_tiny = len(held_out) < 4  # Too few to steer by, so the network is scored on what it saw.
-        kept = order if is_tiny else np.setdiff1d(order, held_out, assume_unique=True)
+        held_out = every if is_tiny else spare[fold % folds :: folds]
+        kept = every if is_tiny else all_but(held_out, len(every))
         own = recipe._replace(
             sparsity=strength * recipe.sparsity, dropout=min(strength, 1) * recipe.dropout
         )
-        return _fit_member(
-            task, own, kept, order if is_tiny else held_out, streams[index], carry_on
-        )
+        return _fit_member(task, own, kept, held_out, streams[index], carry_on)
 
     with ThreadPoolExecutor(threads or available_threads()) as pool:
         try:
@@ -222,10 +221,9 @@ def _passes(
 
     def examples(rows: Array, repeats: int) -> tuple[Array, Array, Array | None, int]:
         weights = None if task.weights is None else task.weights[rows]
-        smoothing = 0.05 if task.classes > 2 else 0.0
         return (
             task.encoding.inputs(task.rows.take(rows)),
-            task.targets(rows, smoothing),
+            task.targets(rows, least_doubt=0.05 if task.classes > 2 else 0),
             weights,
             repeats,
         )
@@ -258,6 +256,7 @@ def calibration(task: Task, members: list[Member]) -> float:
     from scipy.optimize import minimize_scalar
 
     def cost(factor: float) -> float:
-        return sum(task.cost(factor * member.held_out_z, member.held_out) for member in members)
+        costs = (len(m.held_out) * task.cost(factor * m.held_out_z, m.held_out) for m in members)
+        return sum(costs) + 3 * math.log(factor) ** 2  # A prior, which a few rows cannot outweigh.
 
-    return float(minimize_scalar(cost, bounds=(0.5, 2), options={"xatol": 0.01}).x)
+    return float(minimize_scalar(cost, bounds=(0.2, 2), options={"xatol": 0.01}).x)

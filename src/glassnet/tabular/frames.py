@@ -1,50 +1,70 @@
 """Data frames and arrays as tables."""
 
-import datetime
-import re
-import unicodedata
-from collections.abc import Mapping
-from numbers import Number
+import warnings
+from collections.abc import Callable, Collection, Sequence
+from numbers import Real
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from glassnet.arrays import Array
+from glassnet.spelling.cells import Advice, Cells, Hints
+from glassnet.spelling.columns import read_columns
+from glassnet.spelling.labels import label_of, relabel
 from glassnet.table import MAX_COLUMNS, Column, Kind, Table, Text
 
-_GAP_MARKS = {"", "?", "na", "n/a", "nan", "null", "none"}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*)?")
+_MOST_GRADES = 12
+_ADVICE = Advice(
+    gap="replace it with None",
+    text="give it a categorical type",
+    order="Convert the column to dates.",
+    mark="Convert the column to numbers.",
+)
 
 
 def as_table(
-    data: Any, kinds: Mapping[str, Kind] | None = None, others: Kind | None = None
+    data: Any,
+    kinds_of: Callable[[Sequence[str], bool], list[Kind | None]] | None = None,
+    usual: Collection[str] = (),
 ) -> Table:
-    """Text that is all numbers or ISO dates becomes those, unless `kinds` says that it is text.
+    """Text that spells numbers or dates becomes those, as it would in a file.
 
-    `others` is the kind of the named columns that `kinds` does not list.
+    `kinds_of(names, has_names)` is the kind that each column must have, and `usual` the
+    conventions to follow where the spellings prove none.
     """
     if isinstance(data, Table):
         return data
-    frame = nw.from_native(data, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
-        has_names = any(isinstance(name, str) for name in frame.columns)
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame; collect it first")
+    if has_names := isinstance(frame, nw.DataFrame):
         sources, rows = list(frame.iter_columns()), len(frame)
     else:
-        array, has_names = _as_array(data), False
+        array = _as_array(data)
         sources, rows = list(array.T), len(array)
     if len(sources) > MAX_COLUMNS:
         raise ValueError(f"X has {len(sources):,} columns; the limit is {MAX_COLUMNS:,}")
     names = [str(s.name) if has_names else f"column{i + 1}" for i, s in enumerate(sources)]
     if len(set(names)) < len(names):
         raise ValueError(f"X has two columns named {max(names, key=names.count)!r}")
-    kinds = {fold(name): kind for name, kind in (kinds or {}).items()}
-    pairs = zip(names, sources, strict=True)
-    return Table(
-        {n: as_column(n, s, kinds.get(fold(n), others if has_names else None)) for n, s in pairs},
-        rows,
-        has_names,
+
+    given = kinds_of(names, has_names) if kinds_of else [None] * len(names)
+    kinds = {n: k or _declared_kind(s) for n, s, k in zip(names, sources, given, strict=True)}
+    columns = {n: _as_column(n, s, kinds[n]) for n, s in zip(names, sources, strict=True)}
+    spelled = [name for name, column in columns.items() if isinstance(column, Text)]
+    cells = Cells(
+        spelled,
+        [columns[name] for name in spelled],
+        [kinds[name] for name in spelled],
+        place=lambda row: f"Row {row}",
+        most_grades=_MOST_GRADES,
+        advice=_ADVICE,
     )
+    columns.update(zip(spelled, read_columns(cells, spelled, Hints(usual=usual)), strict=True))
+    for doubt in cells.doubts:
+        warnings.warn(f"{doubt} If that is right, give it a categorical type.", stacklevel=3)
+    return Table(columns, rows, has_names, conventions=tuple(sorted(cells.conventions)))
 
 
 def _as_array(data: Any) -> Array:
@@ -65,20 +85,23 @@ def _as_array(data: Any) -> Array:
     return array
 
 
-def as_column(name: str, source: Any, kind: Kind | None = None) -> Column:
+def _declared_kind(source: Any) -> Kind | None:
+    is_declared = isinstance(source, nw.Series) and source.dtype in (nw.Categorical, nw.Enum)
+    return "text" if is_declared else None
+
+
+def _as_column(name: str, source: Any, kind: Kind | None) -> Column:
+    """Numbers and dates where the type says so, and otherwise spellings."""
     if isinstance(source, nw.Series):
         dtype = source.dtype
         if dtype.is_numeric():
             source = source.to_numpy() if dtype.is_float() else source.cast(nw.Float64).to_numpy()
-        elif dtype == nw.Datetime:
-            source = source.dt.replace_time_zone(
-                None
-            ).to_numpy()  # Local time is what has a rhythm.
-        elif dtype in (nw.Date, nw.Duration):
+        elif isinstance(dtype, nw.Datetime) and dtype.time_zone:
+            source = source.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        elif dtype in (nw.Datetime, nw.Date, nw.Duration):
             source = source.to_numpy()
         else:
-            is_declared = dtype in (nw.Categorical, nw.Enum)
-            return _from_objects(name, source.to_list(), kind or ("text" if is_declared else None))
+            return _from_objects(name, source.to_list(), kind)
     match source.dtype.kind:
         case "f" if source.dtype.itemsize >= 4:
             return np.asarray(source)
@@ -102,50 +125,11 @@ def _from_objects(name: str, cells: list[Any], kind: Kind | None) -> Column:
         raise TypeError(
             f"in column {name!r}, each argument must be a string or a number: {error}"
         ) from None
+
+    def is_number(value: Any) -> bool:
+        return kind == "number" if isinstance(value, bool | np.bool_) else isinstance(value, Real)
+
+    if kind in (None, "number") and all(is_number(v) or not label_of(v) for v in index):
+        return np.array([v if is_number(v) else np.nan for v in index], np.float64)[codes]
     labels = [label_of(value) for value in index]
-    is_gap = np.array([label.casefold() in _GAP_MARKS for label in labels], bool)
-    present = [label for label, gap in zip(labels, is_gap, strict=True) if not gap]
-    if kind != "text":
-        if present and all(map(_ISO_DATE.fullmatch, present)):
-            return np.array(np.where(is_gap, "NaT", labels), "datetime64[us]").astype("M8[s]")[
-                codes
-            ]
-        numbers = np.array(
-            [np.nan if gap else _number(s) for s, gap in zip(labels, is_gap, strict=True)]
-        )
-        is_word = np.isnan(numbers) & ~is_gap
-        if not is_word.any():
-            return numbers[codes]
-        if is_word[codes].sum() <= 0.1 * (~is_gap[codes]).sum() and len(present) > 20:
-            raise ValueError(
-                f"column {name!r} is mostly numbers, but it also has {labels[is_word.argmax()]!r}; "
-                "replace that with a gap, or give the column a categorical type"
-            )
-    return Text(np.where(np.array(labels, str) == "", -1, np.arange(len(labels)))[codes], labels)
-
-
-def _number(label: str) -> float:
-    try:
-        return np.nan if "_" in label else float(label)
-    except ValueError:
-        return np.nan
-
-
-def label_of(value: Any) -> str:
-    """As text, with 3.0 the same as 3, and empty for a gap."""
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, bytes):
-        return value.decode(errors="replace").strip()
-    if value is None or type(value).__name__ == "NAType" or value != value:
-        return ""
-    if isinstance(value, datetime.datetime):
-        return value.replace(tzinfo=None).isoformat()
-    if isinstance(value, datetime.time):
-        return repr(value.hour + value.minute / 60 + value.second / 3600)
-    return str(value).removesuffix(".0") if isinstance(value, Number) else str(value)
-
-
-def fold(text: str) -> str:
-    """The same for spellings that differ only in letter case or spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    return relabel(Text(codes, labels), labels)

@@ -1,5 +1,7 @@
 """Which columns a model relies on."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
 from glassnet.arrays import Array
@@ -10,26 +12,44 @@ from glassnet.tabular.scores import loss_of
 MOST_ROWS = 5000
 
 
+def rises_in_loss(
+    outputs: Callable[[Array, str | None, Array], Array],
+    names: Iterable[str],
+    classes: Array,
+    y: Array,
+    repeats: int,
+    most_rows: int,
+) -> dict[str, float]:
+    """For each column when it is shuffled, most first, on a sample of the rows.
+
+    `outputs(rows, name, others)` is for those rows, with that column taken from the others.
+    """
+    if len(classes) and not (y.reshape(-1, 1) == classes).any():
+        raise ValueError(f"y has none of the model's classes, {classes}")
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(y))[:most_rows]
+
+    def loss(name: str | None) -> float:
+        return loss_of(classes, outputs(rows, name, rng.permutation(rows)), y[rows])
+
+    usual = loss(None)
+    rises = {name: sum(loss(name) for _ in range(repeats)) / repeats - usual for name in names}
+    return dict(sorted(rises.items(), key=lambda item: -item[1]))
+
+
 def permutation_importance(
     model: TableModel, rows: Rows, y: Array, repeats: int, most_rows: int = MOST_ROWS
 ) -> dict[str, float]:
-    """On a sample of the rows, if there are many."""
-    encoding, rng = model.encoding, np.random.default_rng(0)
     if len(y) != len(rows.codes) or not len(y):
         raise ValueError(f"X has {len(rows.codes)} rows and y {len(y)}; each row needs a target")
-    if len(model.classes) and not np.isin(y, model.classes).any():
-        raise ValueError(f"y has none of the model's classes, {model.classes}")
-    sample = rng.permutation(len(y))[:most_rows]
-    rows, y = rows.take(sample), y[sample]
-    usual, rises = loss_of(model.classes, model.outputs(rows), y), {}
-    for name in encoding.kinds:
-        in_positions = np.array([q.column == name for q in encoding.quantities] * 3, bool)
-        in_codes = np.array([c.column == name for c in encoding.categories], bool)
-        losses = []
-        for _ in range(repeats):
-            other = rows.take(rng.permutation(len(y)))
-            positions = np.where(in_positions, other.positions, rows.positions)
-            shuffled = Rows(positions, np.where(in_codes, other.codes, rows.codes))
-            losses.append(loss_of(model.classes, model.outputs(shuffled), y))
-        rises[name] = float(np.mean(losses)) - usual
-    return dict(sorted(rises.items(), key=lambda item: -item[1]))
+    encoding = model.encoding
+
+    def outputs(chosen: Array, name: str | None, others: Array) -> Array:
+        mixed = rows.take(chosen)
+        positions = np.flatnonzero([q.column == name for q in encoding.quantities] * 3)
+        codes = np.flatnonzero([c.column == name for c in encoding.categories])
+        mixed.positions[:, positions] = rows.positions[np.ix_(others, positions)]
+        mixed.codes[:, codes] = rows.codes[np.ix_(others, codes)]
+        return model.outputs(mixed)
+
+    return rises_in_loss(outputs, encoding.kinds, model.classes, y, repeats, most_rows)

@@ -1,5 +1,6 @@
 """From a table and its targets to a `TableModel`."""
 
+import math
 import time
 
 import numpy as np
@@ -45,11 +46,13 @@ def learn(
     if len(classes):
         offsets, scales = np.zeros(task.outputs), np.full(task.outputs, calibration(task, members))
 
+    hashes, counts = np.unique(_hashes(rows), return_counts=True)
     training = {
         "rows": len(table),
         "seconds": time.perf_counter() - started,
         "curves": [member.curve for member in members],
-        "sketch": np.unique(_hashes(rows))[:_SKETCH_SIZE].tolist(),
+        "sketch": hashes[:_SKETCH_SIZE].tolist(),
+        "twins": float(counts[counts > 1].sum() / len(table)),
     }
     networks = [member.net for member in members]
     return TableModel(encoding, networks, offsets, scales, targets, classes, training)
@@ -71,11 +74,19 @@ def _hashes(rows: Rows) -> Array:
 
 
 def share_trained_on(model: TableModel, rows: Rows) -> float | None:
-    """About what share of these rows the model was trained on, or None if they are too few to say.
+    """About what share of these rows the model was trained on, or None if there is no telling.
 
-    The model keeps its rows' lowest hashes, so any row with a hash that low can be looked up.
+    The model keeps its rows' lowest hashes, so any row with a hash that low can be looked up. A new
+    row is found there too about as often as a training row had a twin (Good and Turing's estimate).
     """
     sketch, hashes = model.training["sketch"], _hashes(rows)
     if len(sketch) == _SKETCH_SIZE:
         hashes = hashes[hashes <= sketch[-1]]
-    return float(np.isin(hashes, sketch).mean()) if len(hashes) >= min(5, len(rows.codes)) else None
+    chance = model.training["twins"]
+    if not len(hashes) or len(hashes) < min(5, len(rows.codes)):
+        return None
+    noise = 3 * math.sqrt(chance * (1 - chance) / len(np.unique(hashes)))
+    if 1 - chance <= max(noise, 0.5):
+        return None
+    excess = float(np.isin(hashes, sketch).mean()) - chance
+    return excess / (1 - chance) if excess > noise else 0.0

@@ -12,10 +12,10 @@ from scipy.linalg import block_diag
 from glassnet.activations import OUTPUT
 from glassnet.arrays import Array
 from glassnet.network import Network
+from glassnet.spelling.labels import fold
 from glassnet.table import Table
 from glassnet.tabular.encoding import Encoding, Rows
 from glassnet.tabular.fitting import output_for
-from glassnet.tabular.frames import fold
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,29 +3,56 @@
 import numpy as np
 
 from glassnet.arrays import Array
+from glassnet.spelling.labels import label_of
+from glassnet.table import Column
+from glassnet.tabular.features import Categories, as_text
 
 
 def scores_of(classes: Array, outputs: Array, y: Array) -> dict[str, float]:
-    """A class that the model never saw counts as a miss. Several targets' scores are averaged."""
+    """A class that the model never saw counts as a miss. Several targets' scores are averaged.
+
+    R² is left out if a target does not vary.
+    """
     if len(classes):
         is_class = y.reshape(-1, 1) == classes
         accuracy = is_class[np.arange(len(y)), outputs.argmax(axis=1)].mean()
         log_loss = -np.log(np.maximum((outputs * is_class).sum(axis=1), 1e-15)).mean()
         return {"accuracy": float(accuracy), "log_loss": float(log_loss) + 0.0}
+    size, missed, spread = _squared_errors(outputs, y)
+    scores = {"RMSE": float((size * np.sqrt(missed)).mean())}
+    return scores | ({"R2": float(1 - (missed / spread).mean())} if spread.all() else {})
+
+
+def _squared_errors(outputs: Array, y: Array) -> tuple[Array, Array, Array]:
+    """A unit in which no square overflows, and in it the model's and the mean's mean squares."""
     y = y.astype(np.float64).reshape(outputs.shape)
-    size = np.maximum(np.abs(y).max(axis=0), 1e-300)  # So that no square overflows.
-    missed, spread = (((outputs - y) / size) ** 2).mean(axis=0), (y / size).var(axis=0)
-    r2 = 1 - missed / np.where(spread > 0, spread, 1)
-    return {"RMSE": float((size * np.sqrt(missed)).mean()), "R2": float(r2.mean())}
+    size = np.maximum(np.maximum(np.abs(y).max(axis=0), np.abs(outputs).max(axis=0)), 1e-300)
+    spread = (y / size).var(axis=0) * (np.ptp(y / size, axis=0) > 0)
+    return size, (((outputs - y) / size) ** 2).mean(axis=0), spread
 
 
 def loss_of(classes: Array, outputs: Array, y: Array) -> float:
     """The log loss, or the mean squared error over the targets' variance."""
-    scores = scores_of(classes, outputs, y)
-    return scores["log_loss"] if len(classes) else 1 - scores["R2"]
+    if len(classes):
+        return scores_of(classes, outputs, y)["log_loss"]
+    _, missed, spread = _squared_errors(outputs, y)
+    return float((missed / np.where(spread > 0, spread, 1)).mean())
 
 
 def baseline_for(classes: Array, y: Array, rows: int) -> Array:
     """The outputs of a model that knows only these targets' mean, or their classes' shares."""
     guess = (y.reshape(-1, 1) == classes if len(classes) else y.reshape(len(y), -1)).mean(axis=0)
     return np.broadcast_to(guess, (rows, len(guess)))
+
+
+def as_classes(classes: Array, y: Column) -> Array:
+    """Each row's class as the model has it, whatever its type, case and spaces.
+
+    A class that the model never saw stays as text, and a gap is empty.
+    """
+    known = Categories("", list(map(label_of, classes.tolist())), np.ones(len(classes)))
+    text = as_text(y)
+    labels = ["" if label == "NA" else label for label in [*text.labels, ""]]
+    values, places = np.array(labels, object)[text.codes], known.codes(text)
+    values[places >= 0] = classes.astype(object)[places[places >= 0]]
+    return np.asarray(values)

@@ -9,6 +9,7 @@ from glassnet.arrays import Array
 from glassnet.network import Network
 from glassnet.tabular.encoding import Encoding
 from glassnet.tabular.features import DATE_PARTS, Categories, Quantity
+from glassnet.tabular.fitting import count_outputs
 from glassnet.tabular.model import TableModel
 
 
@@ -33,11 +34,15 @@ def rebuild(networks: list[Network], saved: dict[str, Any]) -> TableModel:
         for c in saved["categories"]
     ]
     encoding = Encoding(
-        list(map(str, saved["columns"])), quantities, categories, dict(saved["left_out"])
+        list(map(str, saved["columns"])),
+        quantities,
+        categories,
+        dict(saved["left_out"]),
+        tuple(map(str, saved["conventions"])),
     )
     offsets, scales = _numbers(saved, "offsets", "scales")
     targets, classes = list(map(str, saved["targets"])), np.array(saved["classes"])
-    outputs = 1 if len(classes) == 2 else len(classes) or len(targets)
+    outputs = count_outputs(len(classes), len(targets))
     if not (
         all(q.part in ("value", *DATE_PARTS) and (np.diff(q.knots) > 0).all() for q in quantities)
         and all(len(c.labels) == len(c.shares) for c in categories)

@@ -1,7 +1,7 @@
 """Reading table files as people save them.
 
-A source (`delimited`, `workbook`, `parquet`) turns a file into `Cells`, and `columns` decides what
-the cells mean. Spellings are examined once each, however many rows hold them.
+A source (`delimited`, `workbook`, `parquet`) turns a file into `Cells`, and `spelling` decides what
+they mean.
 """
 
 from glassnet.formats.tables.reading import read_table

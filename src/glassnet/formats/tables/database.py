@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glassnet.formats.tables.cells import encode
+from glassnet.spelling.labels import encode
 from glassnet.table import Column
 
 if TYPE_CHECKING:

@@ -11,7 +11,6 @@ from typing import TextIO
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.formats.tables.cells import Cells, quote
 from glassnet.formats.tables.database import Database
 from glassnet.formats.tables.decoding import detect_encoding, open_text
 from glassnet.formats.tables.dialect import Dialect, Record, find_dialect
@@ -20,6 +19,8 @@ from glassnet.formats.tables.limits import MAX_LINE_LENGTH
 from glassnet.formats.tables.names import forced_kinds
 from glassnet.formats.tables.options import Options
 from glassnet.formats.tables.scanning import csv_source, plain_columns, scan
+from glassnet.spelling.cells import Cells
+from glassnet.spelling.labels import quote
 from glassnet.table import Column
 
 _HEAD_LINES = 200
@@ -88,11 +89,13 @@ def read_cells(file: TextFile, dialect: Dialect, options: Options, database: Dat
             scanned = read(dialect.separator, parallel=True) if is_regular else None
     if scanned is None:
         with copy.open("w", encoding="utf-8", newline="") as output:
-            _rewrite_rows(file, dialect, layout, output)
+            _rewrite_rows(file, dialect, layout, options, output)
         scanned = read(",", parallel=False)
 
     columns, empty = scanned
     notes = layout.notes
+    if options.expected and width > 1:  # Predictions must line up with the rows.
+        empty = np.logical_and.accumulate(empty[::-1])[::-1]
     if empty.any() and width == 1:
         notes.append(f"Took {empty.sum():,} blank line(s) in the only column for gaps.")
     elif empty.any():
@@ -102,7 +105,7 @@ def read_cells(file: TextFile, dialect: Dialect, options: Options, database: Dat
             columns[index] = column[kept]
 
     def place(row: int) -> str:
-        rows = (r for r in _body(file, dialect, layout) if width == 1 or not r.is_blank)
+        rows = (r for r in _body(file, dialect, layout) if width == 1 or _is_row(r, width, options))
         return f"{file.unit} {next(islice(rows, row, None)).line}"
 
     marks = {mark} if mark else set()
@@ -118,6 +121,10 @@ def _body(file: TextFile, dialect: Dialect, layout: Layout) -> Iterator[Record]:
     return (record for record in records if record.line >= layout.first_line)
 
 
+def _is_row(record: Record, width: int, options: Options) -> bool:
+    return not record.is_blank or (bool(options.expected) and len(record.cells) >= width)
+
+
 def _copy_rows(file: TextFile, layout: Layout, output: TextIO) -> bool:
     """Copy the rows as they are, unless DuckDB would take their quotes for text."""
     with open_text(file.path, file.encoding) as source:
@@ -130,14 +137,16 @@ def _copy_rows(file: TextFile, layout: Layout, output: TextIO) -> bool:
     return True
 
 
-def _rewrite_rows(file: TextFile, dialect: Dialect, layout: Layout, output: TextIO) -> None:
+def _rewrite_rows(
+    file: TextFile, dialect: Dialect, layout: Layout, options: Options, output: TextIO
+) -> None:
     """Write the rows as standard CSV, or say which of them is ragged."""
     writer = csv.writer(output, lineterminator="\n")
     width = len(layout.names)
     blank_lines = 0
     for record in _body(file, dialect, layout):
         line, cells = record
-        if record.is_blank and (width > 1 or not cells):
+        if not (_is_row(record, width, options) if width > 1 else cells):
             blank_lines += 1
             continue
         if len(cells) < width or any(map(str.strip, cells[width:])):

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
-from glassnet.formats.tables.dates import is_date_or_time
-from glassnet.formats.tables.numbers import is_number
+from glassnet.spelling.dates import is_date_or_time
+from glassnet.spelling.numbers import is_number
 
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)
 _END = "\uffff"

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from glassnet.formats.tables.cells import quote
-from glassnet.formats.tables.dates import is_date_or_time
 from glassnet.formats.tables.dialect import Record, declared_separator, is_value, usual_width
-from glassnet.formats.tables.gaps import USUAL_MARKS
 from glassnet.formats.tables.limits import check_width
-from glassnet.formats.tables.names import fold
-from glassnet.formats.tables.numbers import is_number
 from glassnet.formats.tables.options import Options
+from glassnet.spelling.dates import is_date_or_time
+from glassnet.spelling.gaps import USUAL_MARKS
+from glassnet.spelling.labels import fold, quote
+from glassnet.spelling.numbers import is_number
 
 _ROWS_TO_JUDGE_BY = 20
 
@@ -117,6 +116,8 @@ def _is_header(records: Sequence[Record], options: Options, unit: str, notes: li
         return options.header
     line, first = records[0]
     known = set(map(fold, options.expected)).intersection(map(fold, first))
+    if len(known) < sum(map(bool, first)):  # Names such as 0 and 1 may be in a row by chance.
+        known = {name for name in known if not is_value(name)}
     if known and 2 * len(known) >= min(len(options.expected), sum(map(bool, first))):
         return True
     if len(records) == 1:

@@ -4,11 +4,8 @@ import unicodedata
 from collections.abc import Sequence
 
 from glassnet.formats.tables.options import Options
+from glassnet.spelling.labels import fold
 from glassnet.table import Kind
-
-
-def fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

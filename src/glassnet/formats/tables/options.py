@@ -4,16 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+from glassnet.spelling.cells import Hints
 from glassnet.table import Kind
 
 
-@dataclass(frozen=True)
-class Options:
+@dataclass(frozen=True, kw_only=True)
+class Options(Hints):
     sheet: str | int | None
-    missing: Sequence[str]
     header: bool | None
-    decimal: str | None
-    day_first: bool | None
     encoding: str | None
     kinds: Mapping[str, Kind]
     expected: Sequence[str]

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from glassnet.formats.tables.cells import Cells
 from glassnet.formats.tables.database import Database, literal
-from glassnet.formats.tables.dates import to_datetimes
 from glassnet.formats.tables.limits import check_width
 from glassnet.formats.tables.names import forced_kinds
 from glassnet.formats.tables.options import Options
+from glassnet.spelling.cells import Cells
+from glassnet.spelling.dates import to_datetimes
 from glassnet.table import Kind
 
 

@@ -5,13 +5,13 @@ import stat
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from glassnet.formats.tables.cells import Cells
-from glassnet.formats.tables.columns import build_table
+from glassnet.formats.tables.building import build_table
 from glassnet.formats.tables.database import Database, open_database
 from glassnet.formats.tables.delimited import read_text
 from glassnet.formats.tables.options import Options
 from glassnet.formats.tables.parquet import read_parquet
 from glassnet.formats.tables.workbook import read_workbook
+from glassnet.spelling.cells import Cells
 from glassnet.table import Kind, Table
 
 _UNREADABLE = {
@@ -34,6 +34,7 @@ def read_table(
     encoding: str | None = None,
     kinds: Mapping[str, Kind] | None = None,
     expected: Sequence[str] = (),
+    usual: Sequence[str] = (),
 ) -> Table:
     """Read delimited or space-aligned text, Parquet or .xlsx.
 
@@ -49,8 +50,20 @@ def read_table(
         encoding: The encoding of a text file.
         kinds: "number", "date" or "text" for columns that must be so, by name.
         expected: The names that a model knows, which tell a header from a single row of data.
+            With them, an empty row before the last counts as a row of gaps.
+        usual: Another table's `conventions`, to follow where this file proves none.
     """
-    options = Options(sheet, missing, header, decimal, day_first, encoding, kinds or {}, expected)
+    options = Options(
+        missing,
+        decimal,
+        day_first,
+        usual,
+        sheet=sheet,
+        header=header,
+        encoding=encoding,
+        kinds=kinds or {},
+        expected=expected,
+    )
     path = Path(path)
     source = _source_for(path)
     if sheet is not None and source is not read_workbook:

@@ -8,9 +8,9 @@ import numpy as np
 
 from glassnet.arrays import Array
 from glassnet.formats.tables.database import Database, literal
-from glassnet.formats.tables.gaps import USUAL_MARKS
 from glassnet.formats.tables.limits import MAX_LINE_LENGTH
-from glassnet.formats.tables.numbers import COULD_BE_THOUSANDS, MARKS
+from glassnet.spelling.gaps import USUAL_MARKS
+from glassnet.spelling.numbers import COULD_BE_THOUSANDS, MARKS
 from glassnet.table import Column
 
 _PLAIN = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from glassnet.formats.tables.cells import Cells, has_value, quote
+from glassnet.spelling.cells import Cells, has_value
+from glassnet.spelling.labels import quote
 from glassnet.table import Column, Text
 
 _TOTAL = re.compile(

@@ -7,13 +7,13 @@ import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from glassnet.formats.tables.cells import Cells
 from glassnet.formats.tables.database import Database, literal
 from glassnet.formats.tables.delimited import TextFile, read_cells
 from glassnet.formats.tables.dialect import Dialect
 from glassnet.formats.tables.limits import MAX_SHEET_CELLS, check_width
-from glassnet.formats.tables.numbers import COULD_BE_THOUSANDS
 from glassnet.formats.tables.options import Options
+from glassnet.spelling.cells import Cells
+from glassnet.spelling.numbers import COULD_BE_THOUSANDS
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
@@ -39,7 +39,7 @@ def read_workbook(path: Path, options: Options, database: Database) -> Cells:
 
     copy = TextFile(database.folder / _COPY, "utf-8", "Row")
     cells = read_cells(copy, Dialect(","), options, database)
-    cells.decimal_marks |= marks
+    cells.conventions |= marks
     if options.sheet is None and len(book.sheet_names) > 1:
         count = len(book.sheet_names)
         cells.notes.insert(0, f"Read sheet {sheet.name!r} of {count}; --sheet picks another.")

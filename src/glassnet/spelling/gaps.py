@@ -4,7 +4,7 @@ import contextlib
 import re
 from collections.abc import Sequence
 
-from glassnet.formats.tables.cells import relabel
+from glassnet.spelling.labels import relabel
 from glassnet.table import Text
 
 _SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -27,10 +27,14 @@ def without_usual_marks(column: Text) -> Text:
     return relabel(column, ["" if x.lower() in USUAL_MARKS else x for x in column.labels])
 
 
-def as_categories(column: Text) -> Text:
+def as_categories(column: Text, keeps_na: bool) -> Text:
     """The column as it reads if it is text: "None" and "-" stay, and so does "NA" among codes."""
     labels = ["" if label.lower() in _NEVER_CATEGORIES else label for label in column.labels]
-    if "NA" in labels and not _are_codes([x for x in labels if x not in ("", "NA")]):
+    if (
+        "NA" in labels
+        and not keeps_na
+        and not _are_codes([x for x in labels if x not in ("", "NA")])
+    ):
         labels[labels.index("NA")] = ""
     return relabel(column, labels)
 

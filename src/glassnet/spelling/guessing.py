@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from glassnet.formats.tables.conventions import Readings
-from glassnet.formats.tables.dates import parse_dates, parse_hours
-from glassnet.formats.tables.gaps import without_usual_marks
-from glassnet.formats.tables.numbers import MARKS, parse_numbers
-from glassnet.formats.tables.options import Options
+from glassnet.spelling.cells import Hints
+from glassnet.spelling.conventions import Readings
+from glassnet.spelling.dates import parse_dates, parse_hours
+from glassnet.spelling.gaps import without_usual_marks
+from glassnet.spelling.numbers import MARKS, parse_numbers
 from glassnet.table import Kind, Text
 
 Form = Literal["number", "date", "time"]
@@ -32,7 +32,7 @@ class Guess:
     readings: Readings
 
 
-def guess_form(column: Text, kind: Kind | None, options: Options) -> Guess | None:
+def guess_form(column: Text, kind: Kind | None, hints: Hints) -> Guess | None:
     """The form that most of the column has, or None for text. Some cells may not fit it."""
     column, spellings = without_usual_marks(column), column.labels
     if kind is None and not column.labels and "none" in map(str.lower, spellings):
@@ -44,12 +44,12 @@ def guess_form(column: Text, kind: Kind | None, options: Options) -> Guess | Non
     for form in _FORMS[kind]:
         if kind is None and sample and not _read(sample, form, None).fits.any():
             continue
-        guess = Guess(form, column, _read(column.labels, form, options))
+        guess = Guess(form, column, _read(column.labels, form, hints))
         fits = guess.readings.fits
         if fits.all():
             return guess
         if kind is None:  # A value that defies --decimal or --day-first is an error, not a word.
-            fits = _read(column.labels, form, None).fits if _is_narrowed(options) else fits
+            fits = _read(column.labels, form, None).fits if _is_narrowed(hints) else fits
         rows = counts[fits].sum()
         # A column can be mostly "unknown" and still be one of measurements.
         is_mostly = 2 * rows >= counts.sum() or fits.sum() >= 4 * (~fits).sum()
@@ -58,16 +58,16 @@ def guess_form(column: Text, kind: Kind | None, options: Options) -> Guess | Non
     return best
 
 
-def _is_narrowed(options: Options) -> bool:
-    return options.decimal is not None or options.day_first is not None
+def _is_narrowed(hints: Hints) -> bool:
+    return hints.decimal is not None or hints.day_first is not None
 
 
-def _read(labels: list[str], form: Form, options: Options | None) -> Readings:
-    """The labels under every convention that the options allow."""
+def _read(labels: list[str], form: Form, hints: Hints | None) -> Readings:
+    """The labels under every convention that the hints allow."""
     if form == "time":
         return Readings({"hours": parse_hours(labels)})
     if form == "number":
-        marks = [options.decimal] if options and options.decimal else MARKS
+        marks = [hints.decimal] if hints and hints.decimal else MARKS
         return Readings({mark: parse_numbers(labels, mark) for mark in marks})
-    orders = [options.day_first] if options and options.day_first is not None else [True, False]
+    orders = [hints.day_first] if hints and hints.day_first is not None else [True, False]
     return Readings({DAY_FIRST if x else MONTH_FIRST: parse_dates(labels, x) for x in orders})

@@ -235,3 +235,15 @@ def test_tuning_on_local_cores_and_on_a_cluster(run, table):
         worked = client.run(lambda: "glassnet.tabular.fitting" in __import__("sys").modules)
     assert remote["trials"] == local["trials"]
     assert list(worked.values()) == [True, True]
+
+
+def test_using_a_table_model_does_not_wait_for_scikit_learn(run, table, tmp_path, python):
+    run("train", "shop.csv", "-o", "m", *QUICK)
+    script = """
+import sys
+from glassnet.cli import app
+for words in ["predict m shop.csv", "export m m.c", "explain m shop.csv", "regions m"]:
+    app(words.split(), standalone_mode=False)
+assert "sklearn" not in sys.modules
+"""
+    python("-c", script, cwd=tmp_path)

@@ -1,5 +1,7 @@
 """The `glassnet` command. Commands import what they need when they run, so help is instant."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -50,6 +52,9 @@ def _options(
 
 def main() -> None:
     """Run the command. Whatever the user can put right is reported in a line, with no traceback."""
+    # Collecting garbage would take a fifth of a short run, during imports and at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="glassnet")
     except OSError as error:

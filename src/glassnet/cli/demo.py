@@ -15,9 +15,15 @@ def demo(
     ),
 ) -> None:
     """Train on handwritten digits, draw two networks' regions and write a report."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
     out.mkdir(parents=True, exist_ok=True)
-    _read_digits()
-    _draw_shallow_network(out / "shallow.png")
+    # On a first run, the region search compiles there while the training kernels compile here.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as other_core:
+        shallow = other_core.submit(_draw_shallow_network, out / "shallow.png")
+        _read_digits()
+        print(shallow.result())
     _draw_spiral(out / "spiral.png")
     _explain_wines(out / "report.html")
 
@@ -35,14 +41,14 @@ def _read_digits() -> None:
     print(f"Accuracy on {len(test_x)} digits that it has not seen: {accuracy:.1%}", flush=True)
 
 
-def _draw_shallow_network(path: Path) -> None:
+def _draw_shallow_network(path: Path) -> str:
     """The network of notebook 3.2 of Prince's *Understanding Deep Learning*."""
     theta = [[-4.0, 0.9, 0.0], [5.0, -0.9, -0.5], [-7.0, 0.5, 0.9]]
     net, box = gn.Network.shallow(theta, [0.0, -2.0, 2.0, 1.5]), gn.Box([(0, 10), (0, 10)])
     figure = new_figure(14, 2.9)
     gn.plot.contributions(net, box, ax=figure.subplots(1, 5))
     save_figure(figure, path, dpi=130)
-    print(f"Prince's three units make {len(gn.linear_regions(net, box))} linear regions: {path}")
+    return f"Prince's three units make {len(gn.linear_regions(net, box))} linear regions: {path}"
 
 
 def _explain_wines(path: Path) -> None:

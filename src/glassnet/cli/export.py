@@ -15,6 +15,8 @@ def export(
     out: Annotated[Path, Argument(help="A .onnx file, or a .c file, which gets a .h beside it.")],
 ) -> None:
     """Write a model as ONNX or C, to run where Python is not."""
+    from glassnet.formats.opening import load_bare
+
     require_writable(out, model)
-    gn.export(gn.load(model), out)
+    gn.export(load_bare(model), out)
     print(f"Saved {out}" + (f" and {out.with_suffix('.h')}" if out.suffix.lower() == ".c" else ""))

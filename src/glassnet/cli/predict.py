@@ -37,7 +37,9 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Write a CSV row for each row of DATA to standard output, with the prediction first."""
-    loaded, reading = gn.load(model), options.given(context, *options.READING)
+    from glassnet.formats.opening import load_bare
+
+    loaded, reading = load_bare(model), options.given(context, *options.READING)
     run = _by_network if isinstance(loaded, gn.Network) else _by_table_model
     predictions, chances = run(loaded, data, reading)
     if probabilities and not chances:
@@ -70,10 +72,9 @@ def _cells(column: Any) -> list[Any]:
     return [cells[label] for label in values]
 
 
-def _by_table_model(estimator: Any, data: Path, reading: dict[str, Any]) -> tuple[Columns, Columns]:
+def _by_table_model(model: Any, data: Path, reading: dict[str, Any]) -> tuple[Columns, Columns]:
     from glassnet.cli.model_data import read_for_table_model
 
-    model = estimator.model_
     table = read_for_table_model(model, data, **reading)
     outputs = model.outputs(rows := model.encoding.read(table))
     for categories, unseen in zip(

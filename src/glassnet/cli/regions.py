@@ -50,12 +50,14 @@ def regions(
     max_regions: Annotated[int | None, Option(min=1, help="[default: 5,000,000]")] = None,
 ) -> None:
     """Count a network's exact linear regions on a line or a plane, and draw or export them."""
+    from glassnet.formats.opening import load_bare
+
     if out is not None:
         require_writable(out, model)
         kind = look_up("kind of file", out.suffix, _KINDS)
-    net = gn.load(model)
+    net = load_bare(model)
     is_table = not isinstance(net, gn.Network)
-    whole_number("--output", output, 1, len(net.model_.scales) if is_table else net.sizes[-1])
+    whole_number("--output", output, 1, len(net.scales) if is_table else net.sizes[-1])
     if through and (bounds or features or at):
         raise ValueError("--through sets the whole domain; leave out --bounds, --features and --at")
     if is_table:
@@ -63,9 +65,9 @@ def regions(
             raise ValueError(
                 "a table model's other columns stay at their medians; drop --at and --through"
             )
-        names = features.split(",") if features else net.model_.numeric_columns[:2]
+        names = features.split(",") if features else net.numeric_columns[:2]
         pairs = None if bounds is None else _bounds(bounds, len(names))
-        found = net.regions(*names, bounds=pairs, max_regions=max_regions)
+        found = net.regions(names, net.encoding.typical(), pairs, max_regions=max_regions)
     elif through:
         domain = gn.Slice.through(*(_numbers("--through", point) for point in through))
         found = gn.linear_regions(net, domain, max_regions=max_regions)

@@ -127,12 +127,14 @@ class TableJob:
 
     def fit_score_and_save(self, estimator: TableEstimator, path: Path) -> None:
         """The score comes from a fit without the held-out rows. A small table is then refitted."""
-        estimator.set_params(verbose=True).fit(self.x.take(self.kept), self.y[self.kept])
+        whole = self.x if len(self.held_out) > len(self.y) / 10 else None
+        unseen, self.x = self.x.take(self.held_out), self.x.take(self.kept)
+        estimator.set_params(verbose=True).fit(self.x, self.y[self.kept])
         self._describe(estimator.model_.encoding)
-        if len(self.held_out):
-            self._score(estimator)
-            if len(self.held_out) > len(self.y) / 10:
-                estimator.fit(self.x, self.y)
+        if len(unseen):
+            self._score(estimator, unseen)
+        if whole is not None:
+            estimator.fit(whole, self.y)
         model = estimator.set_params(verbose=False).model_
         model.targets[:], model.training["file"] = self.targets, self._file
         rows, seconds = model.training["rows"], model.training["seconds"]
@@ -151,9 +153,9 @@ class TableJob:
         text = "\n".join(f"  {name:<{width}}  {kind}" for name, kind in lines)
         self.results.say(f"Columns:\n{text}", columns=kinds, left_out=left_out)
 
-    def _score(self, estimator: TableEstimator) -> None:
+    def _score(self, estimator: TableEstimator, unseen: Table) -> None:
         model, y = estimator.model_, self.y[self.held_out]
-        outputs = model.outputs(model.encoding.read(self.x.take(self.held_out)))
+        outputs = model.outputs(model.encoding.read(unseen))
         ours = scores_of(model.classes, outputs, y)
         trivial = scores_of(
             model.classes, baseline_for(model.classes, self.y[self.kept], len(y)), y

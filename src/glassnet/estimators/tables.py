@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -19,8 +19,6 @@ from glassnet.arrays import Array
 from glassnet.checks import non_negative, positive, whole_number
 from glassnet.estimators.settings import sample_weights
 from glassnet.network import Network
-from glassnet.regions.domains import Box
-from glassnet.regions.finding import linear_regions
 from glassnet.regions.result import Regions
 from glassnet.spelling.labels import label_of
 from glassnet.table import Table
@@ -110,9 +108,9 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         names = [label_of(n) or ("y" if count == 1 else f"y{i + 1}") for i, n in enumerate(names)]
         seed = check_random_state(self.random_state).randint(2**31)
         model = learn(table, values, names, classes, weights, recipe, seed, threads, self.verbose)
-        return self._hold(model, table.has_names)
+        return self._hold(model)
 
-    def _hold(self, model: TableModel, has_names: bool) -> Self:
+    def _hold(self, model: TableModel) -> Self:
         self.model_ = model
         self.n_features_in_ = len(model.encoding.columns)
         self.columns_ = model.encoding.kinds
@@ -120,7 +118,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         self.left_out_ = model.encoding.left_out
         """Each column that is not, and why."""
         self.__dict__.pop("feature_names_in_", None)
-        if has_names:
+        if model.encoding.has_names:
             self.feature_names_in_ = np.array(model.encoding.columns, object)
         if len(model.classes):
             self.classes_ = model.classes
@@ -132,23 +130,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return self.model_
 
     def _table(self, X: Any) -> Table:
-        encoding = self._model.encoding
-
-        def is_by_name(names: Collection[str], has_names: bool) -> bool:
-            """A model of unnamed columns takes any names but its own by place."""
-            had_names = hasattr(self, "feature_names_in_")
-            return has_names and (had_names or set(encoding.kinds) <= set(names))
-
-        table = as_table(
-            X, lambda *named: encoding.kinds_of(named[0], is_by_name(*named)), encoding.conventions
-        )
-        table = replace(table, has_names=is_by_name(table.columns, table.has_names))
-        if not table.has_names and len(table.columns) != self.n_features_in_:
-            raise ValueError(
-                f"X has {len(table.columns)} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input; unnamed ones are matched by place"
-            )
-        return table
+        return self._model.encoding.table_of(X, type(self).__name__)
 
     def _rows(self, X: Any) -> Rows:
         return self._model.encoding.read(self._table(X))
@@ -183,13 +165,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def regions(self, *columns: str, at: Any = None, bounds: Any = None, **options: Any) -> Regions:
         """The exact regions over one or two numeric columns, by default across their range."""
-        if len(columns) not in (1, 2):
-            raise ValueError(f"regions takes the names of one or two columns, not {len(columns)}")
-        if bounds is None:
-            bounds = [self._model.range_of(name) for name in columns]
-        found = linear_regions(self.network(columns, at), Box(bounds, columns), **options)
-        found.labels = list(map(str, self._model.classes)) or self._model.targets
-        return found
+        return self._model.regions(columns, self._one_row(at), bounds, **options)
 
     def importances(self, X: Any, y: Any, *, repeats: int = 3) -> dict[str, float]:
         """How much the loss rises when each column is shuffled, most first. Use unseen rows.
@@ -202,8 +178,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, for `glassnet.load`."""
         settings = {name: _plain(value) for name, value in self.get_params().items()}
-        description = storage.describe(self._model)
-        description |= {"settings": settings, "has_names": hasattr(self, "feature_names_in_")}
+        description = storage.describe(self._model) | {"settings": settings}
         model_file.write(path, [net.contents() for net in self._model.networks], description)
 
 
@@ -286,9 +261,8 @@ def _plain(setting: Any) -> Any:
     return setting if isinstance(setting, int | float | str) else None
 
 
-def restore(networks: list[Network], saved: dict[str, Any]) -> TableEstimator:
+def restore(model: TableModel, saved: dict[str, Any]) -> TableEstimator:
     """The estimator that a model file describes."""
-    model = storage.rebuild(networks, saved)
     kind = TableClassifier if len(model.classes) else TableRegressor
     settings: Any = {k: dict(v) if isinstance(v, list) else v for k, v in saved["settings"].items()}
-    return kind(**settings)._hold(model, saved["has_names"])
+    return kind(**settings)._hold(model)

@@ -19,6 +19,8 @@ class Exported(NamedTuple):
 
 def table_model_of(model: Any) -> TableModel | None:
     """What a table estimator has learnt, or None for another kind of estimator."""
+    if isinstance(model, TableModel):
+        return model
     if not hasattr(model, "fit"):
         raise ValueError(f"a Network or a fitted model is needed, not a {type(model).__name__}")
     steps = [step for _, step in getattr(model, "steps", [])]

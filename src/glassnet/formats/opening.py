@@ -3,6 +3,8 @@
 import codecs
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +26,28 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     The content decides which it is. The file is only data: no code in it can run.
     """
+    model, saved = _read(path)
+    if saved is None:
+        return model
+    from glassnet.estimators.tables import restore
+
+    with _blamed_on(path):
+        return restore(model, saved)
+
+
+def load_bare(path: str | os.PathLike[str]) -> Any:
+    """A `Network` or a `TableModel`, sparing the second that scikit-learn takes to import."""
+    return _read(path)[0]
+
+
+def _read(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any] | None]:
+    """The model, and for a table model its description."""
     file = Path(path)
     with file.open("rb") as stream:
         start = stream.read(256)
     if not _SAFETENSORS.match(start):
         if _JSON.match(start.removeprefix(codecs.BOM_UTF8)):
-            return nielsen.read(file)
+            return nielsen.read(file), None
         if _PICKLE.match(start):
             raise ModelFileError(
                 f"{path} is not a glassnet model but a pickle or an archive, and opening those can "
@@ -40,15 +58,21 @@ def load(path: str | os.PathLike[str]) -> Any:
             require_extra("onnx", "reading ONNX")
             from glassnet.formats import onnx_reader
 
-            return onnx_reader.read(file)
+            return onnx_reader.read(file), None
     contents, table = model_file.read(path)
-    try:
+    with _blamed_on(path):
         networks = [Network.from_weights(*net) for net in contents]
         if table is None:
-            return networks[0]
-        from glassnet.estimators.tables import restore
+            return networks[0], None
+        from glassnet.tabular.storage import rebuild
 
-        return restore(networks, table)
+        return rebuild(networks, table), table
+
+
+@contextmanager
+def _blamed_on(path: object) -> Iterator[None]:
+    try:
+        yield
     except ValueError as error:
         raise ModelFileError(f"{path} is damaged: {error}") from None
     except (KeyError, TypeError, IndexError, AttributeError) as error:

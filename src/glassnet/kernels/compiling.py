@@ -27,6 +27,7 @@ def compiled(
     signature: Any,
     label: str = "",
     also_reads: Iterable[str] = (),
+    title: str = "kernels",
     **names: Any,
 ) -> Callable[..., Any]:
     """Compile `function` with Numba for one signature. It runs without the GIL.
@@ -47,7 +48,7 @@ def compiled(
         dispatcher.enable_caching()
     except RuntimeError:
         _say("glassnet: no cache folder is writable; set NUMBA_CACHE_DIR to compile only once.")
-    with event.install_listener("numba:compile", _Announcer()):
+    with event.install_listener("numba:compile", _Announcer(title)):
         entry_point: Callable[..., Any] = dispatcher.compile(signature)
     # The entry point skips Numba's dispatch on argument types, which would double the cost of a
     # small call. It lives as long as its dispatcher does.
@@ -73,8 +74,11 @@ def _say(message: str) -> None:
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
+    def __init__(self, title: str) -> None:
+        self.title = title
+
     def on_start(self, _: Any) -> None:
-        _say("glassnet: compiling kernels for this processor. This happens once.")
+        _say(f"glassnet: compiling {self.title} for this processor. This happens once.")
 
     def on_end(self, _: Any) -> None:
         pass

@@ -190,14 +190,36 @@ class Regions(Sequence["Region"]):
 
     def _geojson(self) -> Iterator[str]:
         yield '{"type": "FeatureCollection", "features": [\n'
-        for region in self:
-            yield ",\n" * bool(region.index) + json.dumps(region.__geo_interface__, allow_nan=False)
+        for start in range(0, len(self), 256):
+            listed = json.dumps(self.features(start, start + 256), allow_nan=False)
+            yield ",\n" * bool(start) + listed[1:-1]
         yield "\n]}\n"
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
         """GeoJSON as Python objects, which GeoPandas and Shapely take."""
-        return {"type": "FeatureCollection", "features": [r.__geo_interface__ for r in self]}
+        return {"type": "FeatureCollection", "features": self.features(0, len(self))}
+
+    def features(self, start: int, stop: int) -> list[dict[str, Any]]:
+        """The GeoJSON of the regions from `start` up to `stop`."""
+        part, features = slice(start, stop), []
+        digits = self.patterns(part).view(np.uint8) + np.uint8(ord("0"))
+        columns = {
+            "area": self.areas[part].tolist(),
+            "pattern": [row.tobytes().decode() for row in digits],
+            "slope": self.slopes[part].tolist(),
+            "offset": self.offsets[part].tolist(),
+        }
+        for index, values in enumerate(zip(*columns.values(), strict=True), start):
+            corners = self.polygons[index].tolist()
+            geometry = {"type": "Polygon", "coordinates": [[*corners, corners[0]]]}
+            if self.domain.dims == 1:
+                geometry = {"type": "LineString", "coordinates": corners[:2]}
+            properties = dict(zip(columns, values, strict=True))
+            features.append(
+                {"type": "Feature", "id": index, "geometry": geometry, "properties": properties}
+            )
+        return features
 
 
 @dataclass(frozen=True, repr=False)
@@ -241,17 +263,7 @@ class Region:
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
-        corners = self.regions.polygons[self.index].tolist()
-        geometry = {"type": "Polygon", "coordinates": [[*corners, corners[0]]]}
-        if self.regions.domain.dims == 1:
-            geometry = {"type": "LineString", "coordinates": corners[:2]}
-        properties = {
-            "area": self.area,
-            "pattern": (self.pattern.view(np.uint8) + ord("0")).tobytes().decode(),
-            "slope": self.slope.tolist(),
-            "offset": self.offset.tolist(),
-        }
-        return {"type": "Feature", "id": self.index, "geometry": geometry, "properties": properties}
+        return self.regions.features(self.index, self.index + 1)[0]
 
     def __repr__(self) -> str:
         return f"<Region {self.index}: {len(self.vertices)} vertices, area {self.area:.4g}>"

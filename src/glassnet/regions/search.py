@@ -324,4 +324,5 @@ def compiled_search() -> Callable[..., int]:
     cells, counts = new_cells(problem), np.zeros(1, np.int64)
     like = (problem, cells, new_workspace(problem, cells), new_found(problem, 1, 1), counts, counts)
     signature = numba.int64(*map(numba.typeof, like), *[numba.int64] * 3)
-    return compiled(_search, signature, also_reads=map(str, Path(__file__).parent.glob("*.py")))
+    sources = map(str, Path(__file__).parent.glob("*.py"))
+    return compiled(_search, signature, also_reads=sources, title="the region search")

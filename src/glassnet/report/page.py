@@ -87,7 +87,7 @@ def _subject(model: Any, x: Any, y: Any, history: History | None) -> Subject:
         described = Exported(model)
         classes = np.arange(max(2, model.sizes[-1]) if _classifies(model, y) else 0)
     elif table_model := table_model_of(model):
-        return TableSubject(table_model, None if x is None else model._table(x))
+        return TableSubject(table_model, None if x is None else table_model.encoding.table_of(x))
     else:
         described = describe(model)
         # With several labels a row, each output is a number of its own: that label's chance.

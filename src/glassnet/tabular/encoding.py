@@ -7,11 +7,11 @@ would with splits. Categories give a 1 for the row's label. Every input is centr
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from glassnet.spelling.labels import fold
 from glassnet.table import Column, Kind, Table, Text, kind_of
 from glassnet.tabular import features
 from glassnet.tabular.features import Categories, Quantity
+from glassnet.tabular.frames import as_table
 
 MOST_RAMPS = 40
 VALUE_SIZE = 2.0
@@ -49,6 +50,7 @@ class Encoding:
     """The reason for each."""
     conventions: tuple[str, ...]
     """How the training table spelled its numbers and dates."""
+    has_names: bool
 
     @staticmethod
     def learn(table: Table) -> Encoding:
@@ -66,7 +68,14 @@ class Encoding:
         quantities = [features.learn_quantity(*part, ramps) for part in parts]
         most = max(20, CATEGORY_INPUTS // max(2, len(texts)))
         categories = [features.learn_categories(name, text, most) for name, text in texts.items()]
-        return Encoding(list(table.columns), quantities, categories, left_out, table.conventions)
+        return Encoding(
+            list(table.columns),
+            quantities,
+            categories,
+            left_out,
+            table.conventions,
+            table.has_names,
+        )
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
@@ -75,9 +84,25 @@ class Encoding:
         kinds |= {q.column: "number" if q.part == "value" else "date" for q in self.quantities}
         return {name: kinds[name] for name in self.columns if name in kinds}
 
-    def kinds_of(self, names: Sequence[str], has_names: bool) -> list[Kind | None]:
+    def table_of(self, x: Any, model: str = "the model") -> Table:
+        """A frame or an array, read as the training table was."""
+        table = as_table(x, self._kinds_of, self.conventions)
+        if self._is_by_name(table.columns, table.has_names):
+            return table
+        if len(table.columns) != len(self.columns):
+            raise ValueError(
+                f"X has {len(table.columns)} features, but {model} is expecting "
+                f"{len(self.columns)} features as input; unnamed ones are matched by place"
+            )
+        return replace(table, has_names=False)
+
+    def _is_by_name(self, names: Collection[str], has_names: bool) -> bool:
+        """A model of unnamed columns takes any names but its own by place."""
+        return has_names and (self.has_names or set(self.kinds) <= set(names))
+
+    def _kinds_of(self, names: Sequence[str], has_names: bool) -> list[Kind | None]:
         """What another table's columns must hold. Those that are not used may hold any text."""
-        if not has_names:
+        if not self._is_by_name(names, has_names):
             names = [*self.columns, *names][: len(names)]
         alike = {fold(name): kind for name, kind in self.kinds.items()}
         exact: dict[str, Kind] = dict.fromkeys(self.left_out, "text")
@@ -183,9 +208,9 @@ class Encoding:
             inputs[known, span.start + codes[known]] += 1
         return inputs
 
-    def blocks(self, rows: Rows) -> Iterator[tuple[slice, Array]]:
+    def blocks(self, rows: Rows, most_rows: int = 1 << 16) -> Iterator[tuple[slice, Array]]:
         """The inputs a few megabytes at a time, with the rows that each block holds."""
-        size = max(64, (1 << 21) // self.width)
+        size = min(most_rows, max(64, (1 << 21) // self.width))
         for start in range(0, len(rows.codes), size):
             yield (part := slice(start, start + size)), self.inputs(rows.take(part))
 

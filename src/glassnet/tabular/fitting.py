@@ -19,6 +19,7 @@ from glassnet.losses import loss_for
 from glassnet.network import Network
 from glassnet.tabular.encoding import Encoding, Rows
 from glassnet.tabular.folds import all_but, spare_rows
+from glassnet.tabular.model import count_outputs, output_for
 from glassnet.trace import output_error
 from glassnet.training.loop import train
 from glassnet.training.optimizers import Adam
@@ -82,14 +83,6 @@ class Task:
         return float(
             np.average(costs, weights=None if self.weights is None else self.weights[rows])
         )
-
-
-def output_for(classes: int) -> str:
-    return "softmax" if classes > 2 else "sigmoid" if classes else "identity"
-
-
-def count_outputs(classes: int, targets: int) -> int:
-    return 1 if classes == 2 else classes or targets
 
 
 class Member(NamedTuple):

@@ -13,6 +13,7 @@ from glassnet.tabular.fitting import Recipe, Task, calibration, fit_members
 from glassnet.tabular.model import TableModel
 
 _SKETCH_SIZE = 256
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 def learn(
@@ -59,17 +60,11 @@ def learn(
 
 
 def _hashes(rows: Rows) -> Array:
-    words = np.hstack(
-        [
-            rows.positions[:, : rows.positions.shape[1] // 3].view(np.uint32),
-            rows.codes.view(np.uint32),
-        ]
-    )
-    hashes = np.zeros(len(words), np.uint64)
-    for column in words.T:
-        hashes = (hashes ^ hashes >> np.uint64(29) ^ column) * np.uint64(
-            0x9E3779B97F4A7C15
-        ) + np.uint64(1)
+    hashes, places = np.zeros(len(rows.codes), np.uint64), rows.positions.shape[1] // 3
+    for start in range(0, len(hashes), 4096):  # A block stays in cache through its columns.
+        block, mixed = rows.take(part := slice(start, start + 4096)), hashes[part]
+        for column in (*block.positions.T[:places], *block.codes.T):
+            mixed[:] = (mixed ^ mixed >> 29 ^ column.view(np.uint32)) * _GOLDEN + 1
     return hashes >> np.uint64(32)
 
 

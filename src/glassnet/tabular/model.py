@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from glassnet.activations import OUTPUT
 from glassnet.arrays import Array
@@ -15,7 +14,9 @@ from glassnet.network import Network
 from glassnet.spelling.labels import fold
 from glassnet.table import Table
 from glassnet.tabular.encoding import Encoding, Rows
-from glassnet.tabular.fitting import output_for
+
+if TYPE_CHECKING:
+    from glassnet.regions.result import Regions
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,8 @@ class TableModel:
 
     def average(self) -> Network:
         """One wider float64 network, from the encoded inputs to the outputs."""
+        from scipy.linalg import block_diag
+
         networks = [net.copy(np.float64) for net in self.networks]
         weights = list(zip(*(net.weights for net in networks), strict=True))
         biases = list(zip(*(net.biases for net in networks), strict=True))
@@ -102,6 +105,18 @@ class TableModel:
             output=self.output,
         )
 
+    def regions(self, columns: Sequence[str], at: Rows, bounds: Any, **options: Any) -> Regions:
+        from glassnet.regions.domains import Box
+        from glassnet.regions.finding import linear_regions
+
+        if len(columns) not in (1, 2):
+            raise ValueError(f"regions takes the names of one or two columns, not {len(columns)}")
+        if bounds is None:
+            bounds = [self.range_of(name) for name in columns]
+        found = linear_regions(self.unfold(columns, at), Box(bounds, columns), **options)
+        found.labels = list(map(str, self.classes)) or self.targets
+        return found
+
     def _quantity_index(self, name: str) -> int:
         numeric = self._numeric
         alike = [i for column, i in numeric.items() if fold(column) == fold(str(name))]
@@ -119,7 +134,8 @@ class TableModel:
         encoding, rows = self.encoding, self.encoding.read(table)
         columns, networks = encoding.match(table), [net.copy(np.float64) for net in self.networks]
         slopes = {name: np.empty((len(table), len(self.scales))) for name in self.numeric_columns}
-        for part, inputs in encoding.blocks(rows):
+        # The traces of a block are all held at once.
+        for part, inputs in encoding.blocks(rows, most_rows=1024):
             rates = [
                 (name, encoding.spans[i], self._rates(i, columns[name][part]))
                 for name, i in self._numeric.items()
@@ -157,3 +173,11 @@ def input_gradient(net: Network, trace: Any, output: int) -> Any:
     for l, (w, _, sigma) in reversed(list(enumerate(net.layers[:-1]))):
         gradient = sigma.backward(gradient, trace.z[l], trace.a[l]) @ w
     return gradient
+
+
+def output_for(classes: int) -> str:
+    return "softmax" if classes > 2 else "sigmoid" if classes else "identity"
+
+
+def count_outputs(classes: int, targets: int) -> int:
+    return 1 if classes == 2 else classes or targets

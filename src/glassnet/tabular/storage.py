@@ -9,8 +9,7 @@ from glassnet.arrays import Array
 from glassnet.network import Network
 from glassnet.tabular.encoding import Encoding
 from glassnet.tabular.features import DATE_PARTS, Categories, Quantity
-from glassnet.tabular.fitting import count_outputs
-from glassnet.tabular.model import TableModel
+from glassnet.tabular.model import TableModel, count_outputs
 
 
 def describe(model: TableModel) -> dict[str, Any]:
@@ -39,6 +38,7 @@ def rebuild(networks: list[Network], saved: dict[str, Any]) -> TableModel:
         categories,
         dict(saved["left_out"]),
         tuple(map(str, saved["conventions"])),
+        bool(saved["has_names"]),
     )
     offsets, scales = _numbers(saved, "offsets", "scales")
     targets, classes = list(map(str, saved["targets"])), np.array(saved["classes"])

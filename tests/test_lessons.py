@@ -32,8 +32,11 @@ def test_shallow_networks(lesson):
 
 
 def test_universal_approximation(lesson):
-    worst = lesson(2)["worst"]
+    variables = lesson(2)
+    worst, x, y = (variables[name] for name in ("worst", "x", "y"))
     assert worst[-1] < worst[2] / 5 < worst[0] / 10
+    # Linear interpolation errs by at most h² / 8 times the greatest curvature, which is 25.
+    assert abs(variables["built"](128)(x)[:, 0] - y).max() <= (2 / 128) ** 2 / 8 * 25
 
 
 def test_depth(lesson):

@@ -138,3 +138,9 @@ def test_what_cannot_be_explained(classifier):
         gn.explain(gn.TableRegressor())
     with pytest.raises(ValueError, match="give the table model itself"):
         gn.explain(make_pipeline(classifier[0]))
+
+
+def test_logits_with_class_indices_and_booleans_as_inputs():
+    x = pd.DataFrame({"a": [True, False] * 5, "b": [0.5] * 10})
+    report = gn.explain(gn.Network.from_weights([np.eye(2)], [[0, 0]]), x, [0, 1] * 5)
+    assert "accuracy 100.0%" in words(report)

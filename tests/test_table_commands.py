@@ -3,9 +3,11 @@
 import csv
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from shop import shop
 
@@ -167,6 +169,56 @@ def test_a_class_of_one_row_is_learnt_from_and_the_rest_are_scored(run, tmp_path
 def test_r2_needs_targets_that_vary(run, tmp_path):
     (tmp_path / "t.csv").write_text("x,y\n1,1.5\n2,2.5\n3,3.5\n4,4.5\n")
     assert list(json.loads(run("train", "t.csv", "-o", "m", "--json"))["score"]) == ["RMSE"]
+
+
+def test_the_index_that_pandas_writes_is_left_out(run, table, tmp_path):
+    table.sample(25, random_state=0)[["area", "price"]].to_csv(tmp_path / "t.csv")
+    facts = json.loads(run("train", "t.csv", "-o", "m", "--json", "--holdout", 0))
+    assert facts["left_out"] == {"Unnamed: 0": "an identifier"}
+
+
+@pytest.mark.parametrize("write", ["write_csv", "write_parquet"])
+def test_names_that_differ_only_in_case(run, tmp_path, rng, write):
+    x = pl.DataFrame({"t": rng.normal(size=50), "T": np.arange(50.0)})
+    (model := gn.TableRegressor(width=16).fit(x, x["T"])).save(tmp_path / "m")
+    nested = x.insert_column(1, pl.Series("s", [{"a": [1]}] * 50)) if "parquet" in write else x
+    getattr(nested, write)(tmp_path / "new")
+    assert json.loads(run("predict", "m", "new", "--json"))["T"] == model.predict(x).tolist()
+    with pytest.raises(ValueError, match="'T' is missing; 't' is another column"):
+        model.predict(x[["t"]])
+
+
+def test_a_model_from_the_command_predicts_the_same_in_python(run, tmp_path):
+    rows = "".join(f"{-200 if i % 5 else i},{'n.d.' if i % 7 == 3 else i},{i}\n" for i in range(60))
+    (tmp_path / "t.csv").write_text(rows)
+    run("train", "t.csv", "-o", "m", "--missing=-200", "--missing", "n.d.")
+    expected = json.loads(run("predict", "m", "t.csv", "--json"))["column3"]
+    frame = pd.read_csv(tmp_path / "t.csv", header=None)[[0, 1]]
+    for x in (frame, gn.read_table(tmp_path / "t.csv", missing=["n.d."]).without("column3")):
+        assert gn.load(tmp_path / "m").predict(x).tolist() == expected
+
+
+def test_targets_are_taken_in_the_order_given(run, tmp_path):
+    gn.Network.from_weights([np.eye(2)], [[0, 0]]).save(tmp_path / "m")
+    (tmp_path / "t.csv").write_text("a,b,y2,y1\n1,5,5,1\n2,0,0,2\n3,7,7,3\n")
+    run("explain", "m", "t.csv", "--target", "y1", "--target", "y2")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert re.search(r"RMSE</th>\s*<td>0</td>", page)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("classes", [[1, 2, 3], ["no", "yes"]])
+def test_an_exported_mlp_keeps_its_names(run, tmp_path, rng, classes):
+    pytest.importorskip("onnx")
+    x = pd.DataFrame(rng.normal(size=(90, 2)), columns=["u", "v"])
+    y = np.array(classes)[pd.qcut(x.u, len(classes), labels=False)]
+    gn.export(mlp := gn.MLPClassifier(random_state=0).fit(x, y), tmp_path / "m.onnx")
+    x[["v", "u"]].assign(y=y).to_csv(tmp_path / "t.csv", index=False)
+    said = json.loads(run("predict", "m.onnx", "t.csv", "--json", "--probabilities"))
+    assert said["class"] == list(map(str, mlp.predict(x)))
+    assert said[f"p({classes[1]})"] == pytest.approx(mlp.predict_proba(x)[:, 1])
+    run("explain", "m.onnx", "t.csv")
+    assert f"{mlp.score(x, y):.1%}" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_plain_network_predicts(run, tmp_path):

@@ -2,8 +2,10 @@ import datetime
 import json
 import pickle
 import tracemalloc
+from decimal import Decimal
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
@@ -16,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import glassnet as gn
 from glassnet.tabular import fitting
+from glassnet.tabular.frames import as_table
 
 
 @pytest.fixture(scope="module")
@@ -150,6 +153,43 @@ def test_categories_are_known_however_another_reader_took_them():
         assert (model.predict(other) == model.predict(x)).all()
     mixed = model.predict([["007", 1, "NA"], ["007", 1, "Elsewhere"]])
     assert mixed[0] == pytest.approx(model.predict(x)[0])
+
+
+def test_numbers_stay_what_they_are_beside_decimal_commas():
+    columns = {"a": [Decimal("1.125"), None], "b": [1.125, "?"], "c": ["2,6", "3,1"]}
+    table = as_table(pd.DataFrame(columns))
+    assert [table[name][0] for name in "abc"] == [1.125, 1.125, 2.6]
+
+
+def test_durations_are_hours_in_frames_and_workbooks(tmp_path):
+    waits = [datetime.timedelta(hours=hours) for hours in (8, 26.5, 100)]
+    book = openpyxl.Workbook()
+    for row in [["wait", "n"], *([wait, 1] for wait in waits)]:
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    frames = [kind({"wait": waits}) for kind in (pd.DataFrame, pl.DataFrame)]
+    for table in [gn.read_table(tmp_path / "t.xlsx"), *map(as_table, frames)]:
+        assert table["wait"].tolist() == [8, 26.5, 100]
+
+
+def test_a_table_from_a_file_splits_like_a_frame(tmp_path):
+    (tmp_path / "t.csv").write_text("x,kind\n" + "1,a\n2,b\n" * 20)
+    table = gn.read_table(tmp_path / "t.csv")
+    x, y = table.without("kind"), table["kind"]
+    model = gn.TableClassifier(**QUICK).fit(x[:30], y[:30])
+    assert model.predict(x[y == "b"]).tolist() == ["b"] * 20
+
+
+def test_one_row_may_be_a_series_or_a_dict(model):
+    x, _ = shop(1, seed=2)
+    nets = [model.network("area", at=at) for at in (x, x.iloc[0], x.iloc[0].to_dict())]
+    assert len({net([100]).item() for net in nets}) == 1
+
+
+@pytest.mark.parametrize("labels", [[True, False], [3, 7]])
+def test_classes_as_objects(labels):
+    model = gn.TableClassifier().fit([[0], [1]], pd.Series(labels, dtype=object))
+    assert model.predict([[0], [1]]).tolist() == labels
 
 
 def test_numbers_as_names_are_names(rng):
@@ -337,6 +377,7 @@ def test_odd_little_tables():
     ("x", "y", "message"),
     [
         ([[1], [2], [3]], ["a", None, "b"], "missing in 1 rows, first in row 1"),
+        ([[1], [2], [3]], ["a", "", "b"], "missing in 1 rows"),
         ([[1], [2]], ["a", "a"], "1 class"),
         ([[1], [2]], ["a"], "each row needs a target"),
         (np.zeros((2, 10_001)), [0, 1], "the limit is 10,000"),

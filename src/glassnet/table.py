@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
 
 from glassnet.arrays import Array
 
@@ -25,6 +27,10 @@ class Text:
 
     def __getitem__(self, rows: Array | slice) -> Text:
         return Text(self.codes[rows], self.labels)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        """Each row's label, or None."""
+        return np.asarray(np.array([*self.labels, None], object)[self.codes], dtype)
 
 
 Column: TypeAlias = Array | Text
@@ -47,6 +53,8 @@ class Table:
     """What the reader decided that the user should know, a short line each."""
     conventions: tuple[str, ...] = ()
     """Those that its spellings follow, of ".", ",", "day first" and "month first"."""
+    missing: tuple[str, ...] = ()
+    """The user's own marks of a gap."""
 
     def __len__(self) -> int:
         return self.rows
@@ -55,14 +63,20 @@ class Table:
     def shape(self) -> tuple[int, int]:
         return self.rows, len(self.columns)
 
-    def __getitem__(self, key: Array | tuple[Array, ...]) -> Table:
-        """With `shape`, this lets scikit-learn split a table by rows."""
-        return self.take(key[0] if isinstance(key, tuple) else key)
+    def __getitem__(self, key: Any) -> Any:
+        """A column by its name, or a table of the rows that a slice, a mask or indices choose."""
+        if isinstance(key, str):
+            return np.asarray(self.columns[key])
+        rows = key[0] if isinstance(key, tuple) else key  # scikit-learn asks for [rows, ...].
+        return self.take(np.atleast_1d(np.arange(self.rows)[rows]))
 
     def take(self, rows: Array) -> Table:
         """The rows with these indices."""
         return replace(self, columns={n: c[rows] for n, c in self.columns.items()}, rows=len(rows))
 
-    def without(self, names: Iterable[str]) -> Table:
-        unwanted = set(names)
+    def without(self, names: str | Iterable[str]) -> Table:
+        """The other columns."""
+        unwanted = {names} if isinstance(names, str) else set(names)
+        if unknown := unwanted.difference(self.columns):
+            raise ValueError(f"the table has no column {min(unknown)!r}")
         return replace(self, columns={n: c for n, c in self.columns.items() if n not in unwanted})

@@ -32,12 +32,13 @@ def explain(
 ) -> None:
     """Write one self-contained page about a model."""
     from glassnet.cli import model_data
+    from glassnet.formats.exported import Exported
     from glassnet.formats.opening import load_bare
 
     require_writable(out, model, data)
     loaded, reading = load_bare(model), options.given(context, *options.READING)
     examples: tuple[Any, ...] = ()
-    if data is not None and isinstance(loaded, gn.Network):
+    if data is not None and isinstance(loaded, Exported):
         examples = model_data.examples_for_network(loaded, data, target or [], **reading)
     elif data is not None:
         examples = model_data.examples_for_table_model(loaded, data, target or [], **reading)

@@ -10,21 +10,20 @@ import numpy as np
 from glassnet.arrays import Array
 from glassnet.cli.output import tell
 from glassnet.datasets import load_idx
+from glassnet.formats.exported import Exported
 from glassnet.formats.tables import read_table
-from glassnet.network import Network
 from glassnet.spelling.cells import is_empty
-from glassnet.spelling.labels import fold
+from glassnet.spelling.labels import find_name, fold
 from glassnet.table import Kind, Table
-from glassnet.tabular.encoding import find_column, numbers_in
+from glassnet.tabular.encoding import numbers_in
 from glassnet.tabular.features import quantity_of
 from glassnet.tabular.scores import as_classes
 
 
 def read_for_table_model(model: Any, path: Path, scores: bool = False, **reading: Any) -> Table:
     """Columns get the kinds that they had in training, and those with no names get its names."""
-    file = model.training.get("file", {})
-    everything = file.get("columns") or [*model.encoding.columns, *model.targets]
-    reading["missing"] = [*file.get("missing", ()), *reading.get("missing", ())]
+    everything = model.training.get("file_columns") or [*model.encoding.columns, *model.targets]
+    reading["missing"] = [*model.encoding.missing, *reading.get("missing", ())]
     reading["usual"] = model.encoding.conventions
     kinds: dict[str, Kind] = dict.fromkeys(everything, "text") | model.encoding.kinds
     if scores and not len(model.classes):
@@ -77,7 +76,7 @@ def examples_for_table_model(
     table = read_for_table_model(model, path, scores=True, **reading)
     if not targets and not set(map(fold, model.targets)) <= set(map(fold, table.columns)):
         return table, None
-    columns = [table.columns[find_column(table, name)] for name in model.targets]
+    columns = [table.columns[find_name(table.columns, name)] for name in model.targets]
     if len(model.classes):
         y = as_classes(model.classes, columns[0])
         known = np.flatnonzero(y != "")
@@ -90,28 +89,40 @@ def examples_for_table_model(
 
 
 def examples_for_network(
-    net: Network, path: Path, targets: list[str], **reading: Any
+    model: Exported, path: Path, targets: list[str] | None, **reading: Any
 ) -> tuple[Table | Array, Array | None]:
+    """The inputs, by name if the model has names, and the targets.
+
+    They are the other columns, unless `targets` names them. With None, there must be none.
+    """
     if path.is_dir():
         return load_idx(path, "test")
-    table = read_table(path, **reading)
-    numbers_of(table, path)
-    names = [find_column(table, name) for name in targets] or list(table.columns)[net.sizes[0] :]
-    x = table.without(names)
-    if len(x.columns) != net.sizes[0]:
-        raise ValueError(
-            f"{path} has {len(x.columns)} inputs, but the network takes {net.sizes[0]}"
-        )
-    return x, numbers_of(table.without(x.columns), path) if names else None
+    width = model.net.sizes[0]
+    kinds: dict[str, Kind] = dict.fromkeys(model.input_names, "number")
+    table = read_table(path, kinds=kinds, expected=model.input_names, **reading)
+    chosen = [find_name(table.columns, name) for name in targets or ()]
+    inputs = list(table.without(chosen).columns)
+    if model.input_names and table.has_names:
+        inputs = [find_name(table.columns, name) for name in model.input_names]
+    elif targets == []:
+        inputs = inputs[:width]
+    if len(inputs) != width:
+        raise ValueError(f"{path} has {len(inputs)} inputs, but the network takes {width}")
+    numbers = _numbers_of(table, inputs, path).T
+    x = Table(dict(zip(model.input_names or inputs, numbers, strict=True)), len(table))
+    if targets is None or not (chosen := chosen or list(table.without(inputs).columns)):
+        return x, None
+    if model.class_names and len(chosen) == 1:
+        return x, table[chosen[0]]
+    return x, _numbers_of(table, chosen, path)
 
 
-def numbers_of(table: Table, path: Path) -> Array:
-    """(rows, columns), for a plain network, which takes neither text nor gaps."""
-    x = numbers_in(table, table.columns)
+def _numbers_of(table: Table, names: list[str], path: Path) -> Array:
+    """(rows, names), for a plain network, which takes neither text nor gaps."""
+    x = numbers_in(table, names)
     if not np.isfinite(x).all():
         row, column = np.argwhere(~np.isfinite(x))[0]
-        name = list(table.columns)[column]
         raise ValueError(
-            f"{path} has no number for {name!r} in row {row + 1}; a plain network needs one"
+            f"{path} has no number for {names[column]!r} in row {row + 1}; a network needs one"
         )
     return x

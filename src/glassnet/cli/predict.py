@@ -10,7 +10,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-import glassnet as gn
 from glassnet.cli import options
 from glassnet.cli.output import tell
 
@@ -37,10 +36,11 @@ def predict(
     as_json: options.Json = False,
 ) -> None:
     """Write a CSV row for each row of DATA to standard output, with the prediction first."""
+    from glassnet.formats.exported import Exported
     from glassnet.formats.opening import load_bare
 
     loaded, reading = load_bare(model), options.given(context, *options.READING)
-    run = _by_network if isinstance(loaded, gn.Network) else _by_table_model
+    run = _by_network if isinstance(loaded, Exported) else _by_table_model
     predictions, chances = run(loaded, data, reading)
     if probabilities and not chances:
         raise ValueError("--probabilities needs a classifier, and this model predicts numbers")
@@ -90,16 +90,21 @@ def _by_table_model(model: Any, data: Path, reading: dict[str, Any]) -> tuple[Co
     return [(model.targets[0], model.classes[outputs.argmax(axis=1)])], chances
 
 
-def _by_network(net: "gn.Network", data: Path, reading: dict[str, Any]) -> tuple[Columns, Columns]:
-    from glassnet.cli.model_data import numbers_of
+def _by_network(model: Any, data: Path, reading: dict[str, Any]) -> tuple[Columns, Columns]:
+    import numpy as np
 
-    if data.is_dir():
-        x = gn.datasets.load_idx(data, "test")[0]
-    elif (x := numbers_of(gn.read_table(data, **reading), data)).shape[1] != net.sizes[0]:
-        raise ValueError(f"{data} has {x.shape[1]} columns, but the network takes {net.sizes[0]}")
-    outputs = net(x)
-    if net.output == "softmax" or (net.output == "sigmoid" and data.is_dir()):
-        return [("class", outputs.argmax(axis=1))], [
-            (f"p({k})", p) for k, p in enumerate(outputs.T)
-        ]
-    return [(f"y{k + 1}", column) for k, column in enumerate(outputs.T)], []
+    from glassnet.cli.model_data import examples_for_network
+
+    net, (x, _) = model.net, examples_for_network(model, data, None, **reading)
+    outputs = net(x if isinstance(x, np.ndarray) else np.column_stack(list(x.columns.values())))
+    values: Columns = [(f"y{k + 1}", column) for k, column in enumerate(outputs.T)]
+    is_binary = net.output == "sigmoid" and net.sizes[-1] == 1
+    if not (is_binary or net.output == "softmax" or (net.output == "sigmoid" and data.is_dir())):
+        return values, []
+    chances = np.hstack([1 - outputs, outputs]) if is_binary else outputs
+    classes = np.array(model.class_names or range(chances.shape[1]))
+    return (
+        # One sigmoid may as well be a regression, unless its classes are known.
+        values if is_binary and not model.class_names else [("class", classes[chances.argmax(1)])],
+        [(f"p({label})", p) for label, p in zip(classes, chances.T, strict=True)],
+    )

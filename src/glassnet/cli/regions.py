@@ -55,7 +55,8 @@ def regions(
     if out is not None:
         require_writable(out, model)
         kind = look_up("kind of file", out.suffix, _KINDS)
-    net = load_bare(model)
+    loaded = load_bare(model)
+    net = getattr(loaded, "net", loaded)
     is_table = not isinstance(net, gn.Network)
     whole_number("--output", output, 1, len(net.scales) if is_table else net.sizes[-1])
     if through and (bounds or features or at):
@@ -66,6 +67,8 @@ def regions(
                 "a table model's other columns stay at their medians; drop --at and --through"
             )
         names = features.split(",") if features else net.numeric_columns[:2]
+        by_number = {str(i): name for i, name in enumerate(net.encoding.columns, start=1)}
+        names = [n if n in net.encoding.columns else by_number.get(n.strip(), n) for n in names]
         pairs = None if bounds is None else _bounds(bounds, len(names))
         found = net.regions(names, net.encoding.typical(), pairs, max_regions=max_regions)
     elif through:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,9 @@ from glassnet.checks import look_up
 from glassnet.cli.output import Results
 from glassnet.estimators.tables import TableClassifier, TableEstimator, TableRegressor
 from glassnet.formats.tables import read_table
+from glassnet.spelling.labels import find_name
 from glassnet.table import Column, Table, Text, kind_of
-from glassnet.tabular.encoding import Encoding, find_column
+from glassnet.tabular.encoding import Encoding
 from glassnet.tabular.features import as_text, merged
 from glassnet.tabular.folds import all_but, spare_rows
 from glassnet.tabular.scores import baseline_for, scores_of
@@ -47,14 +47,14 @@ class TableJob:
             )
 
         table = read()
-        self._file = {"columns": list(table.columns), "missing": list(reading.get("missing", ()))}
+        self._file_columns = list(table.columns)
         results.say(f"{len(table):,} rows of {len(table.columns):,} columns", rows=len(table))
         results.say("\n".join(f"  {note}" for note in table.notes), notes=table.notes)
 
         self._dropped = [_named(table, name) for name in drop]
         others = list(table.without(self._dropped).columns)
         self.targets = list(dict.fromkeys(_named(table, name) for name in target)) or others[-1:]
-        self.x = replace(table.without([*self._dropped, *self.targets]), has_names=True)
+        self.x = table.without([*self._dropped, *self.targets])
         if not self.x.columns:
             raise ValueError(f"{path} needs a column to learn from, beside the target")
         self._take_targets([table.columns[name] for name in self.targets], task, read)
@@ -100,7 +100,7 @@ class TableJob:
                     raise ValueError(
                         f"regression needs numbers, but {name!r} holds {kind_of(column)}"
                     )
-            self.y = np.column_stack(columns)  # type: ignore[arg-type]
+            self.y = np.column_stack(columns)
             is_known = ~np.isnan(self.y).any(axis=1)
 
         kind = "classification" if self.classifies else "regression"
@@ -136,7 +136,7 @@ class TableJob:
         if whole is not None:
             estimator.fit(whole, self.y)
         model = estimator.set_params(verbose=False).model_
-        model.targets[:], model.training["file"] = self.targets, self._file
+        model.targets[:], model.training["file_columns"] = self.targets, self._file_columns
         rows, seconds = model.training["rows"], model.training["seconds"]
         self.results.say(f"Trained on {rows:,} rows in {seconds:.1f} s.", rows_trained_on=rows)
         estimator.save(path)
@@ -172,7 +172,9 @@ class TableJob:
 
 def _named(table: Table, name: str) -> str:
     """A column by its name or, if the columns have none, by its number from 1."""
-    return find_column(table, f"column{name}" if name.isdecimal() and not table.has_names else name)
+    return find_name(
+        table.columns, f"column{name}" if name.isdecimal() and not table.has_names else name
+    )
 
 
 def _looks_like_classes(name: str, column: Column) -> bool:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ from glassnet.table import Table
 from glassnet.tabular import storage
 from glassnet.tabular.encoding import Rows
 from glassnet.tabular.fitting import Recipe
-from glassnet.tabular.frames import as_table
+from glassnet.tabular.frames import OneRow, as_table
 from glassnet.tabular.importance import permutation_importance
 from glassnet.tabular.learning import learn
 from glassnet.tabular.model import TableModel
@@ -140,6 +141,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         return as_classes(classes, column_or_1d(values)) if len(classes) else values
 
     def _one_row(self, at: Any) -> Rows:
+        if isinstance(at, Mapping) or (getattr(at, "ndim", 0) == 1 and hasattr(at, "keys")):
+            at = OneRow(at)
         rows = self._model.encoding.typical() if at is None else self._rows(at)
         if len(rows.codes) != 1:
             raise ValueError(f"at must be a table of one row, but it has {len(rows.codes)}")
@@ -196,6 +199,9 @@ class TableClassifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
     def _targets(self, y: Array, weights: Array | None) -> tuple[Array, Array, Array | None]:
         y = column_or_1d(y, warn=True)
         _refuse_gaps(y)
+        if y.dtype == object:
+            is_numeric = all(isinstance(label, Real | np.bool_) for label in y)
+            y = np.array(y.tolist()) if is_numeric else np.array(list(map(str, y)), object)
         check_classification_targets(y)
         classes, indices = np.unique(y, return_inverse=True)
         if not 2 <= len(classes) <= MAX_CLASSES:
@@ -244,7 +250,7 @@ class TableRegressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
 
 
 def _refuse_gaps(y: Array) -> None:
-    is_gap = np.frompyfunc(label_of, 1, 1)(y) == "" if y.dtype.kind == "O" else y != y
+    is_gap = np.frompyfunc(label_of, 1, 1)(y) == "" if y.dtype.kind in "OUS" else y != y
     if is_gap.any():
         rows = np.unique(np.nonzero(is_gap)[0])
         raise ValueError(

@@ -1,10 +1,14 @@
 """Any kind of model as a network and its names, for exports and reports."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from glassnet.network import Network
-from glassnet.tabular.encoding import Encoding
-from glassnet.tabular.model import TableModel
+
+if TYPE_CHECKING:
+    from glassnet.tabular.encoding import Encoding
+    from glassnet.tabular.model import TableModel
 
 
 class Exported(NamedTuple):
@@ -19,6 +23,8 @@ class Exported(NamedTuple):
 
 def table_model_of(model: Any) -> TableModel | None:
     """What a table estimator has learnt, or None for another kind of estimator."""
+    from glassnet.tabular.model import TableModel
+
     if isinstance(model, TableModel):
         return model
     if not hasattr(model, "fit"):
@@ -32,6 +38,8 @@ def table_model_of(model: Any) -> TableModel | None:
 
 
 def describe(model: object) -> Exported:
+    if isinstance(model, Exported):
+        return model
     if isinstance(model, Network):
         model.require_finite()
         return Exported(model)

@@ -1,5 +1,6 @@
 """Reading an ONNX file: its tensors, its input, and then node after node."""
 
+import json
 import math
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from onnx import NodeProto, TensorProto, external_data_helper, helper, numpy_hel
 from glassnet.arrays import Array, FloatType
 from glassnet.formats.budget import Budget
 from glassnet.formats.chain import Chain
+from glassnet.formats.exported import Exported
 from glassnet.formats.guessing import Refusal, first_that_fits
 from glassnet.formats.onnx_layers import FOR_DATA
 from glassnet.formats.onnx_node import Label, Node
@@ -36,7 +38,7 @@ _MISFITS = (
 )
 
 
-def read(path: Path) -> Network:
+def read(path: Path) -> Exported:
     try:
         model = onnx.load_model_from_string(path.read_bytes())
     except DecodeError:
@@ -46,9 +48,21 @@ def read(path: Path) -> Network:
     try:
         with np.errstate(all="ignore"):
             graph = _Graph(model, path)
-            return first_that_fits(graph.layouts(), graph.network)
+            net = first_that_fits(graph.layouts(), graph.network)
     except _MISFITS as error:
         raise ModelFileError(f"cannot import {path}: {error}") from None
+    return Exported(
+        net,
+        _names(model, "input_names", net.sizes[0]),
+        _names(model, "class_names", max(2, net.sizes[-1])),
+    )
+
+
+def _names(model: onnx.ModelProto, key: str, count: int) -> tuple[str, ...]:
+    """Those that our own export records. Other programs may mean anything by the same key."""
+    listed = [entry.value for entry in model.metadata_props if entry.key == key]
+    names = json.loads(listed[0]) if listed and model.producer_name == "glassnet" else ()
+    return tuple(map(str, names)) if len(names) == count else ()
 
 
 class _Graph:

@@ -11,6 +11,7 @@ from typing import Any
 from glassnet import model_file
 from glassnet.extras import require_extra
 from glassnet.formats import nielsen
+from glassnet.formats.exported import Exported
 from glassnet.model_file import ModelFileError
 from glassnet.network import Network
 
@@ -28,7 +29,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     model, saved = _read(path)
     if saved is None:
-        return model
+        return model.net
     from glassnet.estimators.tables import restore
 
     with _blamed_on(path):
@@ -36,7 +37,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def load_bare(path: str | os.PathLike[str]) -> Any:
-    """A `Network` or a `TableModel`, sparing the second that scikit-learn takes to import."""
+    """An `Exported` or a `TableModel`, sparing the second that scikit-learn takes to import."""
     return _read(path)[0]
 
 
@@ -47,7 +48,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any] | None]:
         start = stream.read(256)
     if not _SAFETENSORS.match(start):
         if _JSON.match(start.removeprefix(codecs.BOM_UTF8)):
-            return nielsen.read(file), None
+            return Exported(nielsen.read(file)), None
         if _PICKLE.match(start):
             raise ModelFileError(
                 f"{path} is not a glassnet model but a pickle or an archive, and opening those can "
@@ -63,7 +64,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any] | None]:
     with _blamed_on(path):
         networks = [Network.from_weights(*net) for net in contents]
         if table is None:
-            return networks[0], None
+            return Exported(networks[0]), None
         from glassnet.tabular.storage import rebuild
 
         return rebuild(networks, table), table

@@ -8,7 +8,6 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from glassnet.arrays import Array
 from glassnet.atomic import write_atomically
 from glassnet.examples import as_numbers, require_finite
 from glassnet.formats.exported import Exported, describe, table_model_of
@@ -82,27 +81,32 @@ def explain(
 
 
 def _subject(model: Any, x: Any, y: Any, history: History | None) -> Subject:
-    classes: Array
-    if isinstance(model, Network):
-        described = Exported(model)
-        classes = np.arange(max(2, model.sizes[-1]) if _classifies(model, y) else 0)
-    elif table_model := table_model_of(model):
+    is_fitted = not isinstance(model, Network | Exported)
+    if is_fitted and (table_model := table_model_of(model)):
         return TableSubject(table_model, None if x is None else table_model.encoding.table_of(x))
-    else:
-        described = describe(model)
-        # With several labels a row, each output is a number of its own: that label's chance.
-        has_labels = described.net.output == "sigmoid" and described.net.sizes[-1] > 1
-        classes = np.zeros(0) if has_labels else np.asarray(getattr(model, "classes_", ()))
-    return NetworkSubject(described, x, classes, history)
+    described = describe(model)
+    net = described.net
+    classes = np.asarray(getattr(model, "classes_", described.class_names))
+    if len(classes) and net.output == "sigmoid" and net.sizes[-1] > 1:
+        classes = classes[:0]  # With several labels a row, each one's chance is a number.
+    elif not is_fitted and not len(classes) and _classifies(net, y):
+        classes = np.arange(max(2, net.sizes[-1]))
+        if net.output == "identity":
+            net = Network.from_weights(net.weights, net.biases, net.activations, "softmax")
+    return NetworkSubject(described._replace(net=net), x, classes, history)
 
 
 def _classifies(net: Network, y: Any) -> bool:
-    """Sigmoids give classes, unless the targets are fractions or several labels a row."""
-    if net.output != "sigmoid" or y is None:
+    """Logits do if y is class indices, and sigmoids unless y is fractions or several labels."""
+    if y is None or net.output not in ("sigmoid", "identity"):
         return net.output in ("softmax", "sigmoid")
-    values = as_numbers("y", y, np.dtype(np.float64))
-    has_rows = net.sizes[-1] > 1 and values.shape[1:] == (net.sizes[-1],)
-    return bool((values == values.round()).all() and not (has_rows and (values.sum(1) != 1).any()))
+    values, outputs = as_numbers("y", y, np.dtype(np.float64)), net.sizes[-1]
+    has_rows = outputs > 1 and values.shape[1:] == (outputs,)
+    if (values != values.round()).any():
+        return False
+    if net.output == "identity":
+        return outputs > 1 and not has_rows
+    return not (has_rows and (values.sum(axis=1) != 1).any())
 
 
 def _targets(subject: Subject, x: Any, y: Any) -> Any:

@@ -159,7 +159,9 @@ class NetworkSubject(Subject):
         if x is None:
             x = np.random.default_rng(0).uniform(-1, 1, (SAMPLE, net.sizes[0]))
         elif hasattr(x, "columns"):
-            table = as_table(x)
+            table = as_table(
+                x, lambda own, _: ["number" if not names or n in names else None for n in own]
+            )
             names = names or list(table.columns)
             x = numbers_in(table, names)
         self.x = examples.as_finite_inputs(net.architecture, x)

@@ -4,8 +4,10 @@ import contextlib
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from glassnet.spelling.labels import relabel
-from glassnet.table import Text
+from glassnet.table import Column, Text, kind_of
 
 _SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 _NEVER_CATEGORIES = {"?", "n/a", "n.a.", "<na>", "nan", "null", "\\n", *_SPREADSHEET_ERRORS}
@@ -20,6 +22,15 @@ def without_marks(column: Text, missing: Sequence[str]) -> Text:
     marks = {mark.strip().lower() for mark in missing}
     labels = map(str.strip, column.labels)
     return relabel(column, ["" if label.lower() in marks else label for label in labels])
+
+
+def with_gaps(column: Column, missing: Sequence[str]) -> Column:
+    """A column of any kind, with gaps for the user's own marks."""
+    if not missing or kind_of(column) == "date":
+        return column
+    if isinstance(column, Text):
+        return without_marks(column, missing)
+    return np.where(np.isin(column, np.array(numeric_marks(missing), column.dtype)), np.nan, column)
 
 
 def without_usual_marks(column: Text) -> Text:

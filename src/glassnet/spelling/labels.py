@@ -2,7 +2,7 @@
 
 import datetime
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from numbers import Number
 from typing import Any
 
@@ -37,10 +37,23 @@ def label_of(value: Any) -> str:
     if value is None or type(value).__name__ == "NAType" or value != value:
         return ""
     if isinstance(value, datetime.timedelta):
-        return repr(value.total_seconds())
+        return repr(value.total_seconds() / 3600)
     return str(value).removesuffix(".0") if isinstance(value, Number) else str(value)
 
 
 def quote(value: str) -> str:
     """A value as a message shows it: on one line, and short."""
     return repr(value if len(value) <= 60 else value[:59] + "…")
+
+
+def find_name(columns: Collection[str], name: str) -> str:
+    """The column of this name, or else the only one that differs just in case and spaces."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if fold(column) == fold(name)]
+    if len(alike) > 1:
+        raise ValueError(f"{name!r} could be any of the columns {alike}; spell it exactly")
+    if not alike:
+        names = ", ".join(map(repr, list(columns)[:20])) + ", …" * (len(columns) > 20)
+        raise ValueError(f"the column {name!r} is missing; the table has {names}")
+    return alike[0]

@@ -16,7 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassnet.arrays import Array
-from glassnet.spelling.labels import fold
+from glassnet.spelling.cells import Hints
+from glassnet.spelling.gaps import with_gaps
+from glassnet.spelling.labels import find_name, fold
 from glassnet.table import Column, Kind, Table, Text, kind_of
 from glassnet.tabular import features
 from glassnet.tabular.features import Categories, Quantity
@@ -50,6 +52,8 @@ class Encoding:
     """The reason for each."""
     conventions: tuple[str, ...]
     """How the training table spelled its numbers and dates."""
+    missing: tuple[str, ...]
+    """The user's own marks of a gap."""
     has_names: bool
 
     @staticmethod
@@ -74,6 +78,7 @@ class Encoding:
             categories,
             left_out,
             table.conventions,
+            table.missing,
             table.has_names,
         )
 
@@ -86,7 +91,7 @@ class Encoding:
 
     def table_of(self, x: Any, model: str = "the model") -> Table:
         """A frame or an array, read as the training table was."""
-        table = as_table(x, self._kinds_of, self.conventions)
+        table = as_table(x, self._kinds_of, Hints(self.missing, usual=self.conventions))
         if self._is_by_name(table.columns, table.has_names):
             return table
         if len(table.columns) != len(self.columns):
@@ -101,19 +106,25 @@ class Encoding:
         return has_names and (self.has_names or set(self.kinds) <= set(names))
 
     def _kinds_of(self, names: Sequence[str], has_names: bool) -> list[Kind | None]:
-        """What another table's columns must hold. Those that are not used may hold any text."""
+        """What another table's columns must hold, or None for those that are not used."""
         if not self._is_by_name(names, has_names):
             names = [*self.columns, *names][: len(names)]
         alike = {fold(name): kind for name, kind in self.kinds.items()}
-        exact: dict[str, Kind] = dict.fromkeys(self.left_out, "text")
-        exact |= self.kinds
-        return [exact.get(name) or alike.get(fold(name), "text") for name in names]
+        known = set(self.columns)
+        return [self.kinds.get(n) if n in known else alike.get(fold(n)) for n in names]
 
     def match(self, table: Table) -> dict[str, Column]:
         """The columns that are used: by name, whatever its case and spaces, or else by place."""
-        if not table.has_names:
-            return dict(zip(self.columns, table.columns.values(), strict=True))
-        return {name: table.columns[find_column(table, name)] for name in self.kinds}
+        names = dict(zip(self.columns, table.columns, strict=False))
+        if table.has_names:
+            names = {name: self._find(table, name) for name in self.kinds}
+        return {name: with_gaps(table.columns[names[name]], self.missing) for name in self.kinds}
+
+    def _find(self, table: Table, name: str) -> str:
+        """With both t and T in training, neither stands in for the other."""
+        if (found := find_name(table.columns, name)) != name and found in self.columns:
+            raise ValueError(f"the column {name!r} is missing; {found!r} is another column")
+        return found
 
     def read(self, table: Table) -> Rows:
         columns = self.match(table)
@@ -225,20 +236,7 @@ def _ramp_means(ramps: int) -> Array:
     return np.asarray(1 - (np.arange(ramps) + 0.5) / max(ramps, 1))
 
 
-def find_column(table: Table, name: str) -> str:
-    """The column of this name, or else the only one that differs just in case and spaces."""
-    if name in table.columns:
-        return name
-    alike = [column for column in table.columns if fold(column) == fold(name)]
-    if len(alike) > 1:
-        raise ValueError(f"{name!r} could be any of the columns {alike}; spell it exactly")
-    if not alike:
-        names = ", ".join(map(repr, list(table.columns)[:20])) + ", …" * (len(table.columns) > 20)
-        raise ValueError(f"the column {name!r} is missing; the table has {names}")
-    return alike[0]
-
-
 def numbers_in(table: Table, names: Iterable[str]) -> Array:
     """(rows, names), for a plain network."""
-    columns = ((name, table.columns[find_column(table, name)]) for name in names)
+    columns = ((name, table.columns[find_name(table.columns, name)]) for name in names)
     return np.column_stack([features.quantity_of(name, "value", c) for name, c in columns])

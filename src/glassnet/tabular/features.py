@@ -29,7 +29,7 @@ _OWNERS = (
     "user|cust(omer)?|client|member|account|patient|passenger|person|student|employee|"
     "order|invoice|ticket|transaction|item|product|record|case|serial|row|object"
 )
-_NAMES_AN_ID = re.compile(rf"\b((uu|gu)?id|({_OWNERS}) ?(id|key|no|nr|num|number))\b")
+_NAMES_AN_ID = re.compile(rf"\b((uu|gu)?id|({_OWNERS}) ?(id|key|no|nr|num|number))\b|^unnamed 0$")
 _MAY_NAME_AN_ID = re.compile(r"\b(key|index|no|nr|number|serial|row(names?)?)$|^unnamed")
 
 

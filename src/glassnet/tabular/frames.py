@@ -1,7 +1,8 @@
 """Data frames and arrays as tables."""
 
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -11,10 +12,13 @@ import numpy as np
 from glassnet.arrays import Array
 from glassnet.spelling.cells import Advice, Cells, Hints
 from glassnet.spelling.columns import read_columns
+from glassnet.spelling.gaps import without_marks
 from glassnet.spelling.labels import label_of, relabel
+from glassnet.spelling.numbers import COULD_BE_THOUSANDS
 from glassnet.table import MAX_COLUMNS, Column, Kind, Table, Text
 
 _MOST_GRADES = 12
+_NO_HINTS = Hints()
 _ADVICE = Advice(
     gap="replace it with None",
     text="give it a categorical type",
@@ -23,45 +27,56 @@ _ADVICE = Advice(
 )
 
 
+class OneRow(dict[Any, Any]):
+    """A row's values by their columns' names."""
+
+
 def as_table(
     data: Any,
     kinds_of: Callable[[Sequence[str], bool], list[Kind | None]] | None = None,
-    usual: Collection[str] = (),
+    hints: Hints = _NO_HINTS,
 ) -> Table:
     """Text that spells numbers or dates becomes those, as it would in a file.
 
-    `kinds_of(names, has_names)` is the kind that each column must have, and `usual` the
-    conventions to follow where the spellings prove none.
+    `kinds_of(names, has_names)` is the kind that each column must have, or None to pass it over.
     """
     if isinstance(data, Table):
         return data
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame; collect it first")
-    if has_names := isinstance(frame, nw.DataFrame):
-        sources, rows = list(frame.iter_columns()), len(frame)
+    sources: list[Any]
+    if isinstance(frame, nw.DataFrame):
+        titles, sources, rows = frame.columns, list(frame.iter_columns()), len(frame)
+    elif isinstance(data, OneRow):
+        titles, rows = list(data), 1
+        sources = [np.array([value], object) for value in data.values()]
     else:
         array = _as_array(data)
-        sources, rows = list(array.T), len(array)
+        titles, sources, rows = [], list(array.T), len(array)
     if len(sources) > MAX_COLUMNS:
         raise ValueError(f"X has {len(sources):,} columns; the limit is {MAX_COLUMNS:,}")
-    names = [str(s.name) if has_names else f"column{i + 1}" for i, s in enumerate(sources)]
+    names = list(map(str, titles)) or [f"column{i + 1}" for i in range(len(sources))]
+    has_names = bool(titles)
     if len(set(names)) < len(names):
         raise ValueError(f"X has two columns named {max(names, key=names.count)!r}")
 
-    given = kinds_of(names, has_names) if kinds_of else [None] * len(names)
-    kinds = {n: k or _declared_kind(s) for n, s, k in zip(names, sources, given, strict=True)}
-    columns = {n: _as_column(n, s, kinds[n]) for n, s in zip(names, sources, strict=True)}
-    spelled = [name for name, column in columns.items() if isinstance(column, Text)]
+    given = kinds_of(names, has_names) if kinds_of else map(_declared_kind, sources)
+    kinds, gaps = dict(zip(names, given, strict=True)), np.broadcast_to(np.nan, rows)
+    columns = {
+        name: gaps if kinds_of and not kinds[name] else _as_column(name, source, kinds[name])
+        for name, source in zip(names, sources, strict=True)
+    }
+    spelled = {name: column for name, column in columns.items() if isinstance(column, Text)}
     cells = Cells(
-        spelled,
-        [columns[name] for name in spelled],
+        list(spelled),
+        [without_marks(text, hints.missing) for text in spelled.values()],
         [kinds[name] for name in spelled],
         place=lambda row: f"Row {row}",
         most_grades=_MOST_GRADES,
         advice=_ADVICE,
     )
-    columns.update(zip(spelled, read_columns(cells, spelled, Hints(usual=usual)), strict=True))
+    columns.update(zip(spelled, read_columns(cells, cells.names, hints), strict=True))
     for doubt in cells.doubts:
         warnings.warn(f"{doubt} If that is right, give it a categorical type.", stacklevel=3)
     return Table(columns, rows, has_names, conventions=tuple(sorted(cells.conventions)))
@@ -110,7 +125,7 @@ def _as_column(name: str, source: Any, kind: Kind | None) -> Column:
         case "M":
             return np.asarray(source, "datetime64[s]")
         case "m":
-            return np.asarray(source / np.timedelta64(1, "s"))
+            return np.asarray(source / np.timedelta64(1, "h"))
         case "c":
             raise ValueError(f"Complex data not supported, in column {name!r}")
     return _from_objects(name, source.tolist(), kind)
@@ -127,9 +142,16 @@ def _from_objects(name: str, cells: list[Any], kind: Kind | None) -> Column:
         ) from None
 
     def is_number(value: Any) -> bool:
-        return kind == "number" if isinstance(value, bool | np.bool_) else isinstance(value, Real)
+        return (
+            kind == "number"
+            if isinstance(value, bool | np.bool_)
+            else isinstance(value, Real | Decimal)
+        )
 
     if kind in (None, "number") and all(is_number(v) or not label_of(v) for v in index):
         return np.array([v if is_number(v) else np.nan for v in index], np.float64)[codes]
     labels = [label_of(value) for value in index]
+    for code, value in enumerate(index):
+        if kind != "text" and is_number(value) and COULD_BE_THOUSANDS.fullmatch(labels[code]):
+            labels[code] += "0"  # It is a number already, whatever the text beside it does.
     return relabel(Text(codes, labels), labels)

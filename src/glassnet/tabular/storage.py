@@ -38,6 +38,7 @@ def rebuild(networks: list[Network], saved: dict[str, Any]) -> TableModel:
         categories,
         dict(saved["left_out"]),
         tuple(map(str, saved["conventions"])),
+        tuple(map(str, saved["missing"])),
         bool(saved["has_names"]),
     )
     offsets, scales = _numbers(saved, "offsets", "scales")

@@ -40,4 +40,5 @@ def build_table(cells: Cells, options: Options) -> Table:
     if "," in cells.conventions and not options.decimal:
         cells.notes.append("Read commas in numbers as decimal marks.")
     notes = (*cells.notes, *cells.doubts)
-    return Table(columns, cells.rows, cells.has_names, notes, tuple(sorted(cells.conventions)))
+    conventions, missing = tuple(sorted(cells.conventions)), tuple(options.missing)
+    return Table(columns, cells.rows, cells.has_names, notes, conventions, missing)

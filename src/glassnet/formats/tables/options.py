@@ -19,8 +19,6 @@ class Options(Hints):
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
-        if isinstance(self.missing, str):
-            raise ValueError(f"missing must be a list of marks, such as [{self.missing!r}].")
         for name, kind in self.kinds.items():
             if kind not in get_args(Kind):
                 raise ValueError(f"The kind of {name!r} is {kind!r}; use number, date or text.")

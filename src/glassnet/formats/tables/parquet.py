@@ -20,8 +20,8 @@ def read_parquet(path: Path, options: Options, database: Database) -> Cells:
     copy = shutil.copyfile(path, database.folder / "table.parquet")
     source = f"read_parquet({literal(copy)}, hive_partitioning=false)"
     try:
-        schema = database.connection.sql(f"FROM {source}")
-        names, types = schema.columns, [column_type.id for column_type in schema.types]
+        names = _written_names(database, copy)
+        types = [column_type.id for column_type in database.connection.sql(f"FROM {source}").types]
         check_width(len(names))
         kinds = forced_kinds(names, options)
         plans = [_plan(f"#{i + 1}", types[i], kind) for i, kind in enumerate(kinds)]
@@ -32,6 +32,17 @@ def read_parquet(path: Path, options: Options, database: Database) -> Cells:
         if kind == "date":
             columns[index] = to_datetimes(np.asarray(columns[index]))
     return Cells(names, columns, kinds, lambda row: f"Row {row + 1}")
+
+
+def _written_names(database: Database, path: Path) -> list[str]:
+    """`read_parquet` would rename one of two columns that differ only in case."""
+    query = f"SELECT name, coalesce(num_children, 0) FROM parquet_schema({literal(path)})"
+    names, nested = [], 0
+    for name, children in database.connection.execute(query).fetchall()[1:]:
+        if not nested:
+            names.append(name)
+        nested += children - bool(nested)
+    return names
 
 
 def _plan(column: str, sql_type: str, forced: Kind | None) -> tuple[str, Kind]:

@@ -27,7 +27,7 @@ def read_table(
     path: str | os.PathLike[str],
     *,
     sheet: str | int | None = None,
-    missing: Sequence[str] = (),
+    missing: Sequence[str | float] = (),
     header: bool | None = None,
     decimal: str | None = None,
     day_first: bool | None = None,
@@ -53,8 +53,10 @@ def read_table(
             With them, an empty row before the last counts as a row of gaps.
         usual: Another table's `conventions`, to follow where this file proves none.
     """
+    if isinstance(missing, str):
+        raise ValueError(f"missing must be a list of marks, such as [{missing!r}].")
     options = Options(
-        missing,
+        tuple(map(str, missing)),
         decimal,
         day_first,
         usual,

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _TABLE_ROWS = 20
 _COPY = "sheet.csv"
+_MOMENT = r"\d{4}-\d\d-\d\d \d\d:.*"
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
@@ -104,8 +105,14 @@ def _write_csv(book: ExcelReader, sheet: ExcelSheet, mark: str, database: Databa
     ((is_doubtful,),) = run(f"SELECT bool_or(list_bool_or([{doubts}])) FROM {source}").fetchall()
     # Beside text such as 1.234, a fourth decimal keeps true numbers from looking like thousands.
     padding = "0" if is_doubtful else ""
-    # Excel keeps a time of day as a moment of its day zero. A cell keeps to one line so that
-    # lines and rows have the same numbers.
+    # Excel keeps a time of day or a duration as a moment on or soon after its day zero.
+    latest = ", ".join(f"max(if({text} ~ '{_MOMENT}', {text}, ''))" for text, _, _ in cells)
+    (moments,) = run(f"SELECT {latest} FROM {source}").fetchall()
+    for cell, moment in zip(cells, moments, strict=True):
+        if "1900" < moment < "1900-02-10":
+            hours = f"date_diff('hour', DATE '1899-12-31', try_cast({cell[0]} AS TIMESTAMP))"
+            cell[0] = f"if({cell[0]} ~ '{_MOMENT}', {hours} || {cell[0]}[14:], {cell[0]})"
+    # A cell keeps to one line so that lines and rows have the same numbers.
     run(
         rf"""CREATE MACRO spell(text, number, flag) AS CASE
             WHEN flag IS NULL OR try_cast(text AS DOUBLE) IS NULL THEN regexp_replace(

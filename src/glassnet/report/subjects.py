@@ -14,6 +14,7 @@ from glassnet.network import Network
 from glassnet.plot.layers import evaluate, on_domain
 from glassnet.regions.domains import Box, Slice
 from glassnet.regions.pieces import is_piecewise_linear
+from glassnet.spelling.labels import fold
 from glassnet.table import Table
 from glassnet.tabular.encoding import Rows, numbers_in
 from glassnet.tabular.frames import as_table
@@ -159,8 +160,9 @@ class NetworkSubject(Subject):
         if x is None:
             x = np.random.default_rng(0).uniform(-1, 1, (SAMPLE, net.sizes[0]))
         elif hasattr(x, "columns"):
+            wanted = set(map(fold, names or map(str, x.columns)))
             table = as_table(
-                x, lambda own, _: ["number" if not names or n in names else None for n in own]
+                x, lambda own, _: ["number" if fold(n) in wanted else None for n in own]
             )
             names = names or list(table.columns)
             x = numbers_in(table, names)

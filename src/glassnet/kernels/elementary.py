@@ -16,7 +16,7 @@ LN2_HIGH = 0.693359375
 LN2_LOW = -2.1219444005469058277e-4
 
 
-def _format(x: Vector) -> np.finfo[Any]:
+def _format(x: Vector) -> "np.finfo[Any]":
     return np.finfo(f"float{x.bits}")
 
 

@@ -16,7 +16,9 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The tests again, with every dependency at its lower bound.
+# The tests again, with every dependency at its lower bound. pytest warns of how that
+# scikit-learn hands it the estimator checks.
+test-oldest: export PYTEST_ADDOPTS = -W 'ignore:Passing a non-Collection iterable'
 test-oldest:
 	mkdir -p build
 	grep -oE '"[a-z0-9-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml \

@@ -144,3 +144,9 @@ def test_logits_with_class_indices_and_booleans_as_inputs():
     x = pd.DataFrame({"a": [True, False] * 5, "b": [0.5] * 10})
     report = gn.explain(gn.Network.from_weights([np.eye(2)], [[0, 0]]), x, [0, 1] * 5)
     assert "accuracy 100.0%" in words(report)
+
+
+def test_a_date_that_matters_is_shown_with_its_predictions():
+    x = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=60)})
+    model = gn.TableRegressor(**QUICK).fit(x, np.arange(60))
+    assert f"2024-02-29 {model.predict(x)[-1]:.4g}" in words(gn.explain(model, x))

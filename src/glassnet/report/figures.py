@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -24,10 +25,12 @@ MOST_REGIONS = 300_000
 _MOST_LINES = 5
 
 
-def _axes(width: float, height: float, left: float = 0.7, right: float = 0.15) -> Axes:
+def _axes(
+    width: float, height: float, left: float = 0.7, right: float = 0.15, top: float = 0.15
+) -> Axes:
     """Margins in inches: fixed, since working them out would double the time."""
     figure = Figure((width, height))
-    figure.subplots_adjust(left / width, 0.5 / height, 1 - right / width, 1 - 0.15 / height)
+    figure.subplots_adjust(left / width, 0.5 / height, 1 - right / width, 1 - top / height)
     ax = figure.subplots()
     ax.locator_params(nbins=5)
     ax.tick_params(labelsize=9)
@@ -50,6 +53,10 @@ def _shorten(text: str) -> str:
     """With nothing that XML forbids."""
     printable = "".join(c if c.isprintable() else " " for c in text)
     return printable if len(printable) <= 32 else f"{printable[:31]}…"
+
+
+def _longest(names: Sequence[str]) -> int:
+    return max(len(_shorten(name)) for name in names)
 
 
 def _label(text: str) -> str:
@@ -92,8 +99,11 @@ def response(subject: Subject, name: str, names: Sequence[str]) -> str:
     nets = filter(is_piecewise_linear, subject.cut(box))
     joints = [linear_regions(net, box, progress=False).edges.ends[:, 0] for net in nets]
     u = layers.along(box, np.concatenate([[], *joints]))
-    outputs, ax = subject.sample(box, u), _axes(3.9, 2.6, left=0.85)
+    outputs = subject.sample(box, u)
     chosen = [1] if is_chance and len(names) == 2 else _most_varied(outputs)
+    across = int(np.clip(40 // (_longest(names) + 7), 1, 3))
+    legend = 0.18 * math.ceil(len(chosen) / across) * (len(chosen) > 1)
+    ax = _axes(3.9, 2.6 + legend, left=0.85, top=0.15 + legend)
     for index in chosen:
         ax.plot(u, outputs[:, index], color=style.colours(len(names))[index])
     rug = subject.numbers[name][:: 1 + len(subject.outputs) // 200]
@@ -104,7 +114,9 @@ def response(subject: Subject, name: str, names: Sequence[str]) -> str:
     if len(chosen) == 1:
         ax.set_ylabel(_label("chance of " * is_chance + names[chosen[0]]))
     else:
-        ax.legend(ax.lines[:-1], [_label(names[i]) for i in chosen], frameon=False, fontsize=8)
+        above: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+        labels = [_label(names[i]) for i in chosen]
+        ax.legend(ax.lines[:-1], labels, ncols=across, frameon=False, fontsize=8, **above)
     return _address(ax)
 
 
@@ -112,7 +124,8 @@ def region_map(
     subject: Subject, pair: list[str], points: Array, y: Array | None, names: list[str]
 ) -> tuple[str, list[int]]:
     """The picture, and the regions of each network in it: none if it is only sampled."""
-    ax, box = _axes(8.6, 6, left=0.95, right=2), subject.box(pair)
+    right = max(2, 0.9 + 0.085 * _longest(names)) if len(subject.classes) else 2
+    ax, box = _axes(6.6 + right, 6, left=0.95, right=right), subject.box(pair)
     nets = list(filter(is_piecewise_linear, subject.cut(box)))
     shown = Box(box.bounds, [_shorten(name) for name in pair])
     try:

@@ -82,7 +82,7 @@ class Subject(ABC):
         return Box(bounds, names)
 
     def by_label(self, name: str) -> dict[str, Array]:
-        """The outputs for a typical row with each of a text column's commonest labels."""
+        """The outputs for a typical row with a column's commonest labels, or some of its dates."""
         return {}
 
 
@@ -148,6 +148,15 @@ class TableSubject(Subject):
                 rows: Rows = self.model.encoding.typical(len(chosen))
                 rows.codes[:, place] = chosen
                 labels = (categories.labels[i] or "(gap)" for i in chosen)
+                return dict(zip(labels, self.model.outputs(rows), strict=True))
+        for quantity in self.model.encoding.quantities:
+            if (quantity.column, quantity.part) == (name, "day"):
+                days = np.quantile(quantity.knots, np.linspace(0, 1, 8), method="nearest")
+                dates = np.unique((days * 86_400).round().astype("M8[s]"))
+                rows = self.model.encoding.typical(len(dates), {name: dates})
+                labels = (
+                    str(date).replace("T", " ") for date in np.datetime_as_string(dates, "auto")
+                )
                 return dict(zip(labels, self.model.outputs(rows), strict=True))
         return {}
 

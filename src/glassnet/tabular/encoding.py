@@ -133,8 +133,11 @@ class Encoding:
         return self._rows(len(table), values, codes)
 
     def typical(self, count: int = 1, varied: Mapping[str, Array] | None = None) -> Rows:
-        """Rows of medians and commonest labels, but for the numeric columns in `varied`."""
-        values = ((varied or {}).get(q.column, np.full(count, q.fill)) for q in self.quantities)
+        """Rows of medians and commonest labels, but for the numbers and dates in `varied`."""
+        values = (
+            q.values(varied[q.column]) if varied and q.column in varied else np.full(count, q.fill)
+            for q in self.quantities
+        )
         return self._rows(
             count, values, (np.full(count, c.shares.argmax()) for c in self.categories)
         )

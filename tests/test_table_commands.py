@@ -175,6 +175,9 @@ def test_the_index_that_pandas_writes_is_left_out(run, table, tmp_path):
     table.sample(25, random_state=0)[["area", "price"]].to_csv(tmp_path / "t.csv")
     facts = json.loads(run("train", "t.csv", "-o", "m", "--json", "--holdout", 0))
     assert facts["left_out"] == {"Unnamed: 0": "an identifier"}
+    stored = pl.DataFrame({"x": [1, 2], "y": [3, 4], "__index_level_0__": [7, 0]})
+    stored.write_parquet(tmp_path / "t.parquet")
+    assert json.loads(run("train", "t.parquet", "-o", "m", "--json"))["target"] == ["y"]
 
 
 @pytest.mark.parametrize("write", ["write_csv", "write_parquet"])

@@ -161,15 +161,19 @@ def test_numbers_stay_what_they_are_beside_decimal_commas():
     assert [table[name][0] for name in "abc"] == [1.125, 1.125, 2.6]
 
 
-def test_durations_are_hours_in_frames_and_workbooks(tmp_path):
+def test_durations_are_hours_in_frames_and_files(tmp_path):
     waits = [datetime.timedelta(hours=hours) for hours in (8, 26.5, 100)]
     book = openpyxl.Workbook()
     for row in [["wait", "n"], *([wait, 1] for wait in waits)]:
         book.active.append(row)
     book.save(tmp_path / "t.xlsx")
     frames = [kind({"wait": waits}) for kind in (pd.DataFrame, pl.DataFrame)]
-    for table in [gn.read_table(tmp_path / "t.xlsx"), *map(as_table, frames)]:
+    zips = pl.Series(["02134", "10001", None], dtype=pl.Categorical)
+    frames[1].with_columns(zip=zips).write_parquet(tmp_path / "t.parquet")
+    files = [gn.read_table(tmp_path / name) for name in ("t.xlsx", "t.parquet")]
+    for table in [*files, *map(as_table, frames)]:
         assert table["wait"].tolist() == [8, 26.5, 100]
+    assert files[1]["zip"].tolist() == zips.to_list()
 
 
 def test_a_table_from_a_file_splits_like_a_frame(tmp_path):

@@ -1,7 +1,12 @@
 """Reading Parquet, whose columns come with names and types."""
 
+import base64
+import binascii
+import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +17,9 @@ from glassnet.formats.tables.options import Options
 from glassnet.spelling.cells import Cells
 from glassnet.spelling.dates import to_datetimes
 from glassnet.table import Kind
+
+_ROW_NUMBERS = re.compile(r"__index_level_\d+__")
+_TICKS_A_SECOND = {"SECOND": 1, "MILLI": 10**3, "MICRO": 10**6, "NANO": 10**9}
 
 
 def read_parquet(path: Path, options: Options, database: Database) -> Cells:
@@ -24,14 +32,25 @@ def read_parquet(path: Path, options: Options, database: Database) -> Cells:
         types = [column_type.id for column_type in database.connection.sql(f"FROM {source}").types]
         check_width(len(names))
         kinds = forced_kinds(names, options)
-        plans = [_plan(f"#{i + 1}", types[i], kind) for i, kind in enumerate(kinds)]
+        sources = [f"#{i + 1}" for i in range(len(names))]
+        for i, field in enumerate(_frame_fields(database, copy)[: len(names)]):
+            if field.type.name == "DICTIONARY":
+                kinds[i] = kinds[i] or "text"
+            elif field.type.name == "DURATION":
+                sources[i] = f"({sources[i]} / {3600 * _TICKS_A_SECOND[field.unit.name]})"
+        plans = list(map(_plan, sources, types, kinds))
         columns = database.select([expression for expression, _ in plans], source)
-    except duckdb.Error:
+    except (duckdb.Error, binascii.Error):
         raise ValueError(f"{path.name} is damaged, or is not a Parquet file.") from None
     for index, (_, kind) in enumerate(plans):
         if kind == "date":
             columns[index] = to_datetimes(np.asarray(columns[index]))
-    return Cells(names, columns, kinds, lambda row: f"Row {row + 1}")
+    # pandas stores its rows' numbers last, where they would be taken for the target.
+    notes = []
+    while len(names) > 1 and _ROW_NUMBERS.fullmatch(names[-1]):
+        notes.append(f"Passed over {names.pop()}, the index that pandas stored.")
+        del columns[-1], kinds[-1]
+    return Cells(names, columns, kinds, lambda row: f"Row {row + 1}", notes=notes)
 
 
 def _written_names(database: Database, path: Path) -> list[str]:
@@ -43,6 +62,18 @@ def _written_names(database: Database, path: Path) -> list[str]:
             names.append(name)
         nested += children - bool(nested)
     return names
+
+
+def _frame_fields(database: Database, path: Path) -> list[Any]:
+    """Parquet has no categoricals or durations, so pandas and Polars note them in Arrow's terms."""
+    import nanoarrow
+
+    query = f"SELECT value FROM parquet_kv_metadata({literal(path)}) WHERE key = 'ARROW:schema'"
+    for (note,) in database.connection.execute(query).fetchall():
+        # It refuses a schema with a type that is newer than itself. The values are still sound.
+        with suppress(RuntimeError):
+            return list(nanoarrow.ArrayStream.from_readable(base64.b64decode(note)).schema.fields)
+    return []
 
 
 def _plan(column: str, sql_type: str, forced: Kind | None) -> tuple[str, Kind]:

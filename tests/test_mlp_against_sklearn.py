@@ -112,6 +112,8 @@ def test_each_activation_and_the_poisson_loss(activation):
 )
 def test_they_stop_at_the_same_epoch(name, options):
     kind, x, y = task(name)
+    if name == "binary":  # Before 1.9, scikit-learn cannot stop early on classes of text.
+        y = y == y[0]
     options = {
         "learning_rate_init": 0.02,
         "batch_size": 40,

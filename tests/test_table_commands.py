@@ -292,13 +292,21 @@ def test_tuning_on_local_cores_and_on_a_cluster(run, table):
     assert list(worked.values()) == [True, True]
 
 
-def test_using_a_table_model_does_not_wait_for_scikit_learn(run, table, tmp_path, python):
+def test_using_a_table_model_is_quiet_and_does_not_wait_for_scikit_learn(
+    run, table, tmp_path, python
+):
     run("train", "shop.csv", "-o", "m", *QUICK)
     script = """
 import sys
-from glassnet.cli import app
+from contextlib import suppress
+from glassnet.cli import main
 for words in ["predict m shop.csv", "export m m.c", "explain m shop.csv", "regions m"]:
-    app(words.split(), standalone_mode=False)
+    sys.argv[1:] = words.split()
+    with suppress(SystemExit):
+        main()
 assert "sklearn" not in sys.modules
 """
-    python("-c", script, cwd=tmp_path)
+    result = python("-c", script, cwd=tmp_path)
+    assert "Saved m.c" in result.stdout and "Saved report.html" in result.stdout
+    assert "linear regions" in result.stdout and result.stdout.startswith("price")
+    assert all("compiling" in line for line in result.stderr.splitlines())

@@ -1,5 +1,6 @@
 """The `glassnet` command. Commands import what they need when they run, so help is instant."""
 
+import atexit
 import gc
 import sys
 from typing import Annotated
@@ -51,8 +52,9 @@ def _options(
 
 def main() -> None:
     """Run the command. Whatever the user can put right is reported in a line, with no traceback."""
-    # Collecting garbage as often as usual would slow the imports of a short run.
+    # Collecting garbage would take much of a short run, during imports and at exit.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="glassnet")
     except OSError as error:

@@ -39,7 +39,8 @@ def explain(
     loaded, reading = load_bare(model), options.given(context, *options.READING)
     examples: tuple[Any, ...] = ()
     if data is not None and isinstance(loaded, Exported):
-        examples = model_data.examples_for_network(loaded, data, target or [], **reading)
+        names, x, y = model_data.examples_for_network(loaded, data, target or [], **reading)
+        loaded, examples = loaded._replace(input_names=names), (x, y)
     elif data is not None:
         examples = model_data.examples_for_table_model(loaded, data, target or [], **reading)
     gn.explain(loaded, *examples, title=f"Inside {model.stem}").save(out)

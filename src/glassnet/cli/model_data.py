@@ -90,13 +90,13 @@ def examples_for_table_model(
 
 def examples_for_network(
     model: Exported, path: Path, targets: list[str] | None, **reading: Any
-) -> tuple[Table | Array, Array | None]:
-    """The inputs, by name if the model has names, and the targets.
+) -> tuple[tuple[str, ...], Array, Array | None]:
+    """The inputs' names and values, matched by name if the model has names, and the targets.
 
-    They are the other columns, unless `targets` names them. With None, there must be none.
+    Those are the other columns, unless `targets` names them. With None, there must be none.
     """
     if path.is_dir():
-        return load_idx(path, "test")
+        return model.input_names, *load_idx(path, "test")
     width = model.net.sizes[0]
     kinds: dict[str, Kind] = dict.fromkeys(model.input_names, "number")
     table = read_table(path, kinds=kinds, expected=model.input_names, **reading)
@@ -108,13 +108,12 @@ def examples_for_network(
         inputs = inputs[:width]
     if len(inputs) != width:
         raise ValueError(f"{path} has {len(inputs)} inputs, but the network takes {width}")
-    numbers = _numbers_of(table, inputs, path).T
-    x = Table(dict(zip(model.input_names or inputs, numbers, strict=True)), len(table))
+    names, x = model.input_names or tuple(inputs), _numbers_of(table, inputs, path)
     if targets is None or not (chosen := chosen or list(table.without(inputs).columns)):
-        return x, None
+        return names, x, None
     if model.class_names and len(chosen) == 1:
-        return x, table[chosen[0]]
-    return x, _numbers_of(table, chosen, path)
+        return names, x, table[chosen[0]]
+    return names, x, _numbers_of(table, chosen, path)
 
 
 def _numbers_of(table: Table, names: list[str], path: Path) -> Array:

@@ -95,8 +95,9 @@ def _by_network(model: Any, data: Path, reading: dict[str, Any]) -> tuple[Column
 
     from glassnet.cli.model_data import examples_for_network
 
-    net, (x, _) = model.net, examples_for_network(model, data, None, **reading)
-    outputs = net(x if isinstance(x, np.ndarray) else np.column_stack(list(x.columns.values())))
+    _, x, _ = examples_for_network(model, data, None, **reading)
+    net = model.net
+    outputs = net(x)
     values: Columns = [(f"y{k + 1}", column) for k, column in enumerate(outputs.T)]
     is_binary = net.output == "sigmoid" and net.sizes[-1] == 1
     if not (is_binary or net.output == "softmax" or (net.output == "sigmoid" and data.is_dir())):

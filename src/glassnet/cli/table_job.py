@@ -41,9 +41,9 @@ class TableJob:
     ) -> None:
         self.results, self.seed = results, seed
 
-        def read(*as_text: str) -> Table:
+        def read(*also_text: str) -> Table:
             return read_table(
-                path, kinds=dict.fromkeys([*drop, *text, *as_text], "text"), **reading
+                path, kinds=dict.fromkeys([*drop, *text, *also_text], "text"), **reading
             )
 
         table = read()

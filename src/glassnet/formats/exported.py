@@ -29,12 +29,13 @@ def table_model_of(model: Any) -> TableModel | None:
         return model
     if not hasattr(model, "fit"):
         raise ValueError(f"a Network or a fitted model is needed, not a {type(model).__name__}")
-    steps = [step for _, step in getattr(model, "steps", [])]
-    if any(hasattr(type(step), "_model") for step in steps):
+    from glassnet.estimators.tables import TableEstimator
+
+    if any(isinstance(step, TableEstimator) for _, step in getattr(model, "steps", [])):
         raise ValueError(
             "give the table model itself, as pipeline[-1], and the rows as it gets them"
         )
-    return model._model if hasattr(type(model), "_model") else None
+    return model._model if isinstance(model, TableEstimator) else None
 
 
 def describe(model: object) -> Exported:

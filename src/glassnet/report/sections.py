@@ -30,8 +30,6 @@ class Findings:
         if self.classifies:
             is_class = self.y[:, None] == subject.classes
             self.known, self.codes = np.flatnonzero(is_class.any(axis=1)), is_class.argmax(axis=1)
-            if not len(self.known):
-                raise ValueError(f"y has none of the model's classes, {subject.classes}")
         self.sample = np.sort(np.random.default_rng(0).permutation(self.known)[:SAMPLE])
         self.importance = subject.importance(self.y)
 

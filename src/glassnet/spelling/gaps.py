@@ -64,4 +64,4 @@ def _are_codes(labels: list[str]) -> bool:
     if {label.lower() for label in labels} == {"yes", "no"}:
         return False
     codes = list(filter(_SHORT_CODE.fullmatch, labels))
-    return 2 * len(codes) >= len(labels) and (not labels or any(len(x) == 2 for x in codes))
+    return 2 * len(codes) >= len(labels) and any(len(x) == 2 for x in codes)

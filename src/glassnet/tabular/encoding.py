@@ -115,9 +115,10 @@ class Encoding:
 
     def match(self, table: Table) -> dict[str, Column]:
         """The columns that are used: by name, whatever its case and spaces, or else by place."""
-        names = dict(zip(self.columns, table.columns, strict=False))
         if table.has_names:
             names = {name: self._find(table, name) for name in self.kinds}
+        else:
+            names = dict(zip(self.columns, table.columns, strict=True))
         return {name: with_gaps(table.columns[names[name]], self.missing) for name in self.kinds}
 
     def _find(self, table: Table, name: str) -> str:

@@ -13,7 +13,7 @@ from glassnet.arrays import Array
 from glassnet.spelling.cells import Advice, Cells, Hints
 from glassnet.spelling.columns import read_columns
 from glassnet.spelling.gaps import without_marks
-from glassnet.spelling.labels import label_of, relabel
+from glassnet.spelling.labels import label_of
 from glassnet.spelling.numbers import COULD_BE_THOUSANDS
 from glassnet.table import MAX_COLUMNS, Column, Kind, Table, Text
 
@@ -132,7 +132,7 @@ def _as_column(name: str, source: Any, kind: Kind | None) -> Column:
 
 
 def _from_objects(name: str, cells: list[Any], kind: Kind | None) -> Column:
-    """Each distinct value is looked at once."""
+    """Each distinct value is looked at once. `without_marks` merges the labels afterwards."""
     index: dict[Any, int] = {}
     try:
         codes = np.fromiter((index.setdefault(c, len(index)) for c in cells), np.int32, len(cells))
@@ -154,4 +154,4 @@ def _from_objects(name: str, cells: list[Any], kind: Kind | None) -> Column:
     for code, value in enumerate(index):
         if kind != "text" and is_number(value) and COULD_BE_THOUSANDS.fullmatch(labels[code]):
             labels[code] += "0"  # It is a number already, whatever the text beside it does.
-    return relabel(Text(codes, labels), labels)
+    return Text(codes, labels)

@@ -11,7 +11,7 @@ import numpy as np
 from glassnet.activations import OUTPUT
 from glassnet.arrays import Array
 from glassnet.network import Network
-from glassnet.spelling.labels import fold
+from glassnet.spelling.labels import find_name
 from glassnet.table import Table
 from glassnet.tabular.encoding import Encoding, Rows
 
@@ -119,10 +119,12 @@ class TableModel:
 
     def _quantity_index(self, name: str) -> int:
         numeric = self._numeric
-        alike = [i for column, i in numeric.items() if fold(column) == fold(str(name))]
-        if name not in numeric and len(alike) != 1:
-            raise ValueError(f"{name!r} is not one of the numeric columns, {list(numeric)}")
-        return numeric.get(name, alike[0])
+        try:
+            return numeric[find_name(numeric, str(name))]
+        except ValueError:
+            raise ValueError(
+                f"{name!r} is not one of the numeric columns, {list(numeric)}"
+            ) from None
 
     def range_of(self, name: str) -> tuple[float, float]:
         """A numeric column's least and greatest value in training."""

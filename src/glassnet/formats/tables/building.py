@@ -23,10 +23,10 @@ def build_table(cells: Cells, options: Options) -> Table:
     # A column that a model will not look at must not stop its predictions.
     others = {i for i, n in enumerate(names) if not cells.kinds[i] and fold(n) not in expected}
     read = read_columns(cells, names, options, others if expected else ())
+    counts_by_place = bool(expected) and not cells.has_names
     columns: dict[str, Column] = {}
     for index, (name, values) in enumerate(zip(names, read, strict=True)):
         written = cells.names[index].strip()
-        counts_by_place = bool(expected) and not cells.has_names
         if written or counts_by_place or index not in others or not is_empty(values):
             columns[name] = values
             if cells.has_names and fold(name) != fold(written):
